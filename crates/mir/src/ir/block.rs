@@ -1,0 +1,69 @@
+//! Basic blocks and the edges between them.
+
+use cranelift_entity::entity_impl;
+use cranelift_entity::packed_option::PackedOption;
+use lanefold_target::PhysReg;
+use smallvec::SmallVec;
+
+use super::{Inst, Text};
+
+/// A basic block, numbered by its place in the function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "%bb.");
+
+/// The probability of an edge that is always taken.
+pub const CERTAIN: u32 = 1 << 31;
+
+/// An edge of the control-flow graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Successor {
+    /// Where it leads.
+    pub block: Block,
+    /// Its share of [`CERTAIN`].
+    pub probability: u32,
+}
+
+/// Scales probabilities so that they add up to [`CERTAIN`], rounding each to the nearest.
+pub fn normalize_probabilities(successors: &mut [Successor]) {
+    let sum: u64 = successors.iter().map(|edge| u64::from(edge.probability)).sum();
+    let count = successors.len() as u64;
+    for edge in successors {
+        let (share, whole) = if sum == 0 { (1, count) } else { (edge.probability.into(), sum) };
+        edge.probability = ((share * u64::from(CERTAIN) + whole / 2) / whole) as u32;
+    }
+}
+
+/// A physical register that holds a value on entry to a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LiveIn {
+    /// The register.
+    pub reg: PhysReg,
+    /// Its live parts, as a lane mask; all ones for the whole.
+    pub lanes: u64,
+}
+
+/// What a block has besides its instructions.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// What follows the number in its label: the name of its IR block, and attributes.
+    pub label: Text,
+    /// Where control can go next.
+    pub successors: SmallVec<[Successor; 2]>,
+    /// Where control can come from.
+    pub predecessors: SmallVec<[Block; 4]>,
+    /// The physical registers that are live on entry.
+    pub live_ins: Vec<LiveIn>,
+    /// The byte of the source text at which its label stands.
+    pub source: usize,
+    pub(super) first: PackedOption<Inst>,
+    pub(super) last: PackedOption<Inst>,
+}
+
+impl BlockData {
+    /// The blocks of its successors.
+    #[inline]
+    pub fn successor_blocks(&self) -> impl DoubleEndedIterator<Item = Block> + Clone {
+        self.successors.iter().map(|edge| edge.block)
+    }
+}

@@ -1,0 +1,13 @@
+//! MIR as text: a YAML stream of an optional IR module and one document for each function.
+
+mod body;
+mod document;
+mod embedded_ir;
+mod file;
+mod header;
+mod output;
+mod yaml;
+
+pub use body::print_instruction;
+pub use document::{Document, Style};
+pub use file::{MirFile, TargetFlags, normalize};
