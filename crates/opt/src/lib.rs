@@ -1,1 +1,19 @@
-//! Soon.
+//! Peephole rules for AMDGPU Machine IR, and the passes that run them.
+//!
+//! A rule builds its replacement as a draft and hands it to the editor, which alone decides whether
+//! it is legal and applies it. A [`Pass`] is a list of rules and an order in which to walk a function.
+
+mod commute;
+mod dead_code;
+mod editor;
+mod exec;
+mod fold;
+mod log;
+mod moves;
+mod pass;
+mod rule;
+mod shrink;
+
+pub use log::{Change, Log};
+pub use pass::Pass;
+pub use rule::Rule;

@@ -20,7 +20,9 @@ const NO_SUCH_PART: i16 = -2;
 fn members(set: ClassSet) -> impl Iterator<Item = RegClass> {
     (0..).step_by(64).zip(set).flat_map(|(base, word): (u16, u64)| {
         let words = std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
-        words.take_while(|&word| word != 0).map(move |word| RegClass(base + word.trailing_zeros() as u16))
+        words
+            .take_while(|&word| word != 0)
+            .map(move |word| RegClass(base + word.trailing_zeros() as u16))
     })
 }
 

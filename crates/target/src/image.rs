@@ -37,7 +37,12 @@ pub struct ImageForm {
 
 impl ImageForm {
     fn from_row([_, operation, encoding, data_dwords, address_dwords]: [u16; 5]) -> ImageForm {
-        ImageForm { operation, encoding: ENCODINGS[usize::from(encoding)], data_dwords, address_dwords }
+        ImageForm {
+            operation,
+            encoding: ENCODINGS[usize::from(encoding)],
+            data_dwords,
+            address_dwords,
+        }
     }
 
     /// The form of `opcode`, if it is an image opcode.
@@ -68,7 +73,8 @@ impl ImageForm {
         let components = has_coordinates * coordinates + level;
         let components = if a16 { components.div_ceil(2) } else { components };
         let packed_gradients = g16 != 0 || a16 && !has_g16;
-        let gradients = if packed_gradients { (gradients / 2).next_multiple_of(2) } else { gradients };
+        let gradients =
+            if packed_gradients { (gradients / 2).next_multiple_of(2) } else { gradients };
         Some(extra + components + has_gradients * gradients)
     }
 }

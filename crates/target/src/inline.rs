@@ -6,7 +6,8 @@ use crate::{Format, Generation, Subtarget, feature};
 const F16: [u64; 5] = [0x3800, 0x3c00, 0x4000, 0x4400, 0x3118];
 const BF16: [u64; 5] = [0x3f00, 0x3f80, 0x4000, 0x4080, 0x3e22];
 const F32: [u64; 5] = [0x3f00_0000, 0x3f80_0000, 0x4000_0000, 0x4080_0000, 0x3e22_f983];
-const F64: [u64; 5] = [0x3fe0 << 48, 0x3ff0 << 48, 0x4000 << 48, 0x4010 << 48, 0x3fc4_5f30_6dc9_c882];
+const F64: [u64; 5] =
+    [0x3fe0 << 48, 0x3ff0 << 48, 0x4000 << 48, 0x4010 << 48, 0x3fc4_5f30_6dc9_c882];
 
 /// Whether `value` is one of the integers that every source format can hold inline.
 #[inline]
@@ -24,7 +25,8 @@ impl Subtarget {
     /// Whether the low 32 bits of `value` are an inline constant of a 32-bit source.
     #[inline]
     pub fn is_inline_32(&self, value: i64) -> bool {
-        is_inline_integer((value as i32).into()) || self.is_inline_float((value as u32).into(), &F32, 31)
+        is_inline_integer((value as i32).into())
+            || self.is_inline_float((value as u32).into(), &F32, 31)
     }
 
     /// Whether `value`, as MIR writes it, is an inline constant of a source with this format.
@@ -38,12 +40,15 @@ impl Subtarget {
         };
         // A packed source gets an integer sign-extended to 32 bits, and a float in its low half.
         let packed = |value: u32, table| {
-            is_inline_integer((value as i32).into()) || self.is_inline_float(value.into(), table, 15)
+            is_inline_integer((value as i32).into())
+                || self.is_inline_float(value.into(), table, 15)
         };
         match format {
-            Format::I32 | Format::F32 | Format::PackedI16 | Format::PackedI32 | Format::PackedF32 => {
-                self.is_inline_32(value)
-            }
+            Format::I32
+            | Format::F32
+            | Format::PackedI16
+            | Format::PackedI32
+            | Format::PackedF32 => self.is_inline_32(value),
             Format::I64 | Format::F64 => {
                 is_inline_integer(value) || self.is_inline_float(value as u64, &F64, 63)
             }

@@ -17,10 +17,10 @@ pub mod vocabulary;
 
 #[allow(clippy::all)]
 mod generated {
+    use crate::PhysReg;
     use crate::names::NameTable;
     use crate::opcode::{Signature, signature as s};
     use crate::operand::{OperandInfo, operand as o};
-    use crate::PhysReg;
 
     macro_rules! constants {
         ($kind:ident: $($name:ident = $number:literal,)*) => {

@@ -3,9 +3,8 @@
 /// The first slot to try for `name`, in a table of `slots` entries (a power of two).
 #[inline]
 pub fn first_slot(name: &[u8], slots: usize) -> usize {
-    let mix = |state: u64, word: u64| {
-        (state.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-    };
+    let mix =
+        |state: u64, word: u64| (state.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let length = name.len() as u64;
     let state = if let Some(last) = name.last_chunk::<8>() {
         let words = name.as_chunks::<8>().0.iter().chain([last]);

@@ -7,7 +7,7 @@ use std::fmt;
 use bitflags::bitflags;
 
 use crate::generated::{self as tables, OPCODE_NAMES, SIGNATURE_OF, SIGNATURES};
-use crate::{Name, OperandInfo, PhysReg};
+use crate::{Format, Name, OperandInfo, PhysReg};
 
 /// One of LLVM's opcodes for this target. [`op`](crate::op) names the pseudo opcodes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -344,6 +344,39 @@ impl Opcode {
     pub fn implicit_uses(self) -> &'static [PhysReg] {
         let [first, defs, uses] = self.signature().implicit.map(usize::from);
         &tables::IMPLICIT_REGISTERS[first + defs..][..uses]
+    }
+
+    /// Whether the 16-bit constant of this SOPK opcode is zero-extended, not sign-extended.
+    pub fn takes_unsigned_16(self) -> bool {
+        let name = self.name();
+        name.starts_with("S_CMPK_") && name.contains("_U32") || name.contains("ETREG_")
+    }
+
+    /// The kind of float that it gives, if its first result is one.
+    ///
+    /// LLVM's tables do not say, but its names do: the first type in a name is that of the result.
+    pub fn result_format(self) -> Option<Format> {
+        let name = self.name();
+        let is_type =
+            |word: &&str| word.trim_start_matches(['B', 'F', 'I', 'P', 'U']).parse::<u8>().is_ok();
+        let is_packed = name.contains("_PK") || name.starts_with("V_PACK");
+        Some(
+            match (name.split('_').filter(|word| !word.starts_with('P')).find(is_type)?, is_packed)
+            {
+                _ if self.is(Kind::VOPC) || self.has(Property::COMPARE) => return None,
+                // The first step of an interpolation keeps full precision.
+                _ if name.starts_with("V_INTERP_P1") => Format::F32,
+                ("F16", false) => Format::F16,
+                ("BF16", false) => Format::Bf16,
+                ("F32", false) => Format::F32,
+                ("F64", false) => Format::F64,
+                ("F16", true) => Format::PackedF16,
+                ("B32", true) if name.starts_with("V_PACK") => Format::PackedF16,
+                ("BF16", true) => Format::PackedBf16,
+                ("F32", true) => Format::PackedF32,
+                _ => return None,
+            },
+        )
     }
 
     /// Its counterpart under `map`. A processor may still lack the result.

@@ -38,7 +38,8 @@ names! {
 
 impl Name {
     /// The modifier operands of src0, src1 and src2.
-    pub const MODIFIERS: [Name; 3] = [Name::SRC0_MODIFIERS, Name::SRC1_MODIFIERS, Name::SRC2_MODIFIERS];
+    pub const MODIFIERS: [Name; 3] =
+        [Name::SRC0_MODIFIERS, Name::SRC1_MODIFIERS, Name::SRC2_MODIFIERS];
 }
 
 /// How the hardware reads the bits of a source, which decides the constants that it can take.
@@ -109,8 +110,20 @@ impl OperandType {
     const fn from_llvm(number: u8) -> OperandType {
         use Format::*;
         const SOURCES: [Format; 14] = [
-            I32, I64, I16, F32, F64, Bf16, F16, PackedBf16, PackedF16, PackedF16Splat, PackedI16,
-            PackedF16Literal, PackedI32, PackedF32,
+            I32,
+            I64,
+            I16,
+            F32,
+            F64,
+            Bf16,
+            F16,
+            PackedBf16,
+            PackedF16,
+            PackedF16Splat,
+            PackedI16,
+            PackedF16Literal,
+            PackedI32,
+            PackedF32,
         ];
         const INLINE: [Format; 10] =
             [I16, I32, I64, Bf16, F16, F32, F64, PackedI16, PackedBf16, PackedF16];
@@ -158,7 +171,13 @@ pub struct OperandInfo {
     class_row: u8,
 }
 
-pub(crate) const fn operand(name: u8, ty: u8, tied_to: i8, early: u8, class_row: u8) -> OperandInfo {
+pub(crate) const fn operand(
+    name: u8,
+    ty: u8,
+    tied_to: i8,
+    early: u8,
+    class_row: u8,
+) -> OperandInfo {
     let ty = OperandType::from_llvm(ty);
     OperandInfo { name: Name(name), ty, early_clobber: early != 0, tied_to, class_row }
 }

@@ -156,7 +156,8 @@ impl PhysReg {
     /// Whether it is made of numbered SGPRs, VGPRs or AGPRs.
     pub fn is_general(self) -> bool {
         let first_sgpr = reg::SGPR0.units().start;
-        self.bank() != Bank::Scalar || (first_sgpr..first_sgpr + 2 * 106).contains(&self.units().start)
+        self.bank() != Bank::Scalar
+            || (first_sgpr..first_sgpr + 2 * 106).contains(&self.units().start)
     }
 }
 
@@ -210,7 +211,8 @@ impl UnitSet {
     /// Adds a run of units.
     pub fn insert_units(&mut self, units: Range<usize>) {
         for word in units.start / 64..units.end.div_ceil(64) {
-            let below = |unit: usize| ((1u128 << unit.saturating_sub(word * 64).min(64)) - 1) as u64;
+            let below =
+                |unit: usize| ((1u128 << unit.saturating_sub(word * 64).min(64)) - 1) as u64;
             self.0[word] |= below(units.end) & !below(units.start);
         }
     }

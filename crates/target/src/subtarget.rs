@@ -51,7 +51,10 @@ const GENERATIONS: [(Feature, Generation); 7] = [
 ];
 
 fn generation_in(features: &FeatureSet) -> Option<Generation> {
-    GENERATIONS.iter().find(|(feature, _)| feature.is_in(features)).map(|(_, generation)| *generation)
+    GENERATIONS
+        .iter()
+        .find(|(feature, _)| feature.is_in(features))
+        .map(|(_, generation)| *generation)
 }
 
 /// The operating-system part of a target triple.
@@ -116,7 +119,8 @@ impl Subtarget {
 
         let stated = generation_in(&features);
         let has = |feature: Feature| feature.is_in(&features);
-        let wave32 = has(feature::WAVEFRONTSIZE32) && (stated.is_some() || !has(feature::WAVEFRONTSIZE64))
+        let wave32 = has(feature::WAVEFRONTSIZE32)
+            && (stated.is_some() || !has(feature::WAVEFRONTSIZE64))
             || !has(feature::WAVEFRONTSIZE64) && stated >= Some(Generation::Gfx10);
         let class_mode = match (has(feature::VGPR_ALIGN2), has(feature::MAI_INSTS), wave32) {
             (false, _, false) => 0,
@@ -269,7 +273,11 @@ fn apply(attributes: &str, features: &mut FeatureSet) -> Result<(), UnknownName>
             .find(name.as_bytes())
             .map(Feature)
             .ok_or_else(|| UnknownName::new("feature", name, FEATURE_NAMES.names()))?;
-        if attribute.starts_with('-') { feature.remove_from(features) } else { feature.add_to(features) }
+        if attribute.starts_with('-') {
+            feature.remove_from(features)
+        } else {
+            feature.add_to(features)
+        }
     }
     Ok(())
 }

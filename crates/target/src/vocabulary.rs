@@ -20,5 +20,8 @@ pub fn target_indices() -> impl Iterator<Item = &'static str> + Clone {
 /// The intrinsic that `name` refers to, without the suffixes that give its types.
 pub fn intrinsic(name: &str) -> Option<&'static str> {
     let prefixes = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
-    prefixes.filter_map(|prefix| INTRINSIC_NAMES.find(prefix.as_bytes())).map(|number| INTRINSIC_NAMES.name(number)).next()
+    prefixes
+        .filter_map(|prefix| INTRINSIC_NAMES.find(prefix.as_bytes()))
+        .map(|number| INTRINSIC_NAMES.name(number))
+        .next()
 }

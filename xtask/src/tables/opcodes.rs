@@ -55,7 +55,11 @@ fn signatures(facts: &Facts, families: &[&Processor], source: &mut Source) {
             opcode.size,
             opcode.defs,
             [operands.add(list.collect()), opcode.operands.len()],
-            [implicit.add(implicit_registers), opcode.implicit_defs.len(), opcode.implicit_uses.len()],
+            [
+                implicit.add(implicit_registers),
+                opcode.implicit_defs.len(),
+                opcode.implicit_uses.len(),
+            ],
             SOURCE_NAMES.map(|name| {
                 opcode.operands.iter().position(|operand| operand.name == name).unwrap_or(255)
             }),
@@ -65,7 +69,11 @@ fn signatures(facts: &Facts, families: &[&Processor], source: &mut Source) {
     }
     source.array("SIGNATURE_OF", "u16", &signature_of);
     source.rows("SIGNATURES", "Signature", "s", &signatures.items);
-    source.line(format!("pub(crate) const FLAGS: [[u64; 2]; {}] = {:?};", flags.items.len(), flags.items));
+    source.line(format!(
+        "pub(crate) const FLAGS: [[u64; 2]; {}] = {:?};",
+        flags.items.len(),
+        flags.items
+    ));
     source.rows("OPERANDS", "OperandInfo", "o", &operands.items);
     source.array("CLASS_BY_MODE", "[i16; 5]", &classes.items);
     let registers: Vec<_> = implicit.items.iter().map(|&register| (register,)).collect();

@@ -52,7 +52,8 @@ pub fn tables(facts: &Facts, families: &[&Processor]) -> String {
 
     let is_lowercase = |(_, name): &(usize, String)| *name == name.to_lowercase();
     let constants = names.into_iter().enumerate().filter(is_lowercase).map(|(bit, name)| {
-        let prefix = if name.starts_with(|first: char| first.is_ascii_digit()) { "WITH_" } else { "" };
+        let prefix =
+            if name.starts_with(|first: char| first.is_ascii_digit()) { "WITH_" } else { "" };
         (bit, format!("{prefix}{}", name.to_uppercase().replace('-', "_")))
     });
     source.constants("feature", "The features, as `-mattr` names them.", "Feature", constants);

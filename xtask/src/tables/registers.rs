@@ -66,7 +66,8 @@ fn unit_ranges(facts: &Facts) -> Result<Vec<Range<usize>>> {
 }
 
 fn registers(facts: &Facts, units: &[Range<usize>], source: &mut Source) {
-    let names: Vec<_> = facts.registers.iter().map(|register| register.name.to_lowercase()).collect();
+    let names: Vec<_> =
+        facts.registers.iter().map(|register| register.name.to_lowercase()).collect();
     // The name of a tuple is a piece of "vgpr0_vgpr1_vgpr2_...".
     let is_single = |name: &&String| !name.contains('_') && name.contains("gpr");
     let singles: Vec<_> = names.iter().filter(is_single).map(String::as_str).collect();
@@ -90,7 +91,8 @@ fn registers(facts: &Facts, units: &[Range<usize>], source: &mut Source) {
 
     // An aperture and its low half have the same units; the half comes first.
     let mut by_units: Vec<usize> = (1..names.len()).collect();
-    by_units.sort_by_key(|&register| (units[register].start, units[register].len(), Reverse(register)));
+    by_units
+        .sort_by_key(|&register| (units[register].start, units[register].len(), Reverse(register)));
     source.array("REGISTERS_BY_UNITS", "u16", &by_units);
 
     let has_constant = |(_, name): &(usize, String)| {
@@ -111,14 +113,21 @@ fn classes(facts: &Facts, source: &mut Source) {
     source.line(format!("pub(crate) type ClassSet = [u64; {}];", count.div_ceil(64)));
 
     let classes = || facts.classes.iter();
-    let rows = classes().map(|class| (class.bits, class.allocatable != 0, class.flags, class.lanes));
+    let rows =
+        classes().map(|class| (class.bits, class.allocatable != 0, class.flags, class.lanes));
     source.array("CLASSES", "(u16, bool, u8, u64)", &rows.collect::<Vec<_>>());
     let subclasses = classes().map(|class| bit_set(count, class.subclasses.iter().copied()));
     source.array("SUBCLASSES", "ClassSet", &subclasses.collect::<Vec<_>>());
 
-    let is_declared = |(_, name): &(usize, String)| !name.contains("_with_") && !name.contains("_and_");
+    let is_declared =
+        |(_, name): &(usize, String)| !name.contains("_with_") && !name.contains("_and_");
     let declared = titles.into_iter().enumerate().filter(is_declared);
-    source.constants("class", "The declared register classes, by LLVM's names.", "RegClass", declared);
+    source.constants(
+        "class",
+        "The declared register classes, by LLVM's names.",
+        "RegClass",
+        declared,
+    );
 }
 
 fn sub_registers(facts: &Facts, source: &mut Source) {
@@ -131,8 +140,9 @@ fn sub_registers(facts: &Facts, source: &mut Source) {
 
     // Part classes are stored as one list for each class and width of part: many lists repeat.
     let widths: BTreeSet<usize> = facts.indices[1..].iter().map(|index| index.bits).collect();
-    let of_width =
-        |bits: usize| by_range.iter().copied().filter(move |&index| facts.indices[index].bits == bits);
+    let of_width = |bits: usize| {
+        by_range.iter().copied().filter(move |&index| facts.indices[index].bits == bits)
+    };
     let rows = facts.indices.iter().enumerate().map(|(number, index)| {
         let width = widths.range(..index.bits).count();
         let rank = of_width(index.bits).take_while(|&other| other != number).count();

@@ -49,6 +49,8 @@ pub struct Properties {
     pub no_phis: bool,
     /// There are no virtual registers.
     pub no_vregs: bool,
+    /// Some registers have a type or a bank, as before GlobalISel has finished.
+    pub has_generic_registers: bool,
     /// GlobalISel has given each generic register a bank.
     pub banks_selected: bool,
     /// GlobalISel has replaced all generic opcodes.
@@ -70,6 +72,8 @@ pub struct Environment {
     pub reserved: UnitSet,
     /// Callee-saved registers that the prologue does not save: they hold the caller's values.
     pub pristine: UnitSet,
+    /// Callee-saved registers that the epilogue restores: they are live at a return.
+    pub restored: UnitSet,
     /// The buffer descriptor of the stack.
     pub scratch_descriptor: PhysReg,
     /// The sign of a zero never matters.
@@ -87,6 +91,7 @@ impl Environment {
             properties: Properties::default(),
             reserved: UnitSet::default(),
             pristine: UnitSet::default(),
+            restored: UnitSet::default(),
             scratch_descriptor: reg::PRIVATE_RSRC_REG,
             no_signed_zeros: false,
             optnone: false,

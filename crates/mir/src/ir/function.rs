@@ -121,7 +121,11 @@ impl Function {
     /// The width of the part of a register that an operand names.
     #[inline]
     pub fn bits_of(&self, operand: RegOperand) -> Option<u32> {
-        if operand.sub.is_none() { self.class_of(operand.reg).map(RegClass::bits) } else { Some(operand.sub.bits()) }
+        if operand.sub.is_none() {
+            self.class_of(operand.reg).map(RegClass::bits)
+        } else {
+            Some(operand.sub.bits())
+        }
     }
 
     /// Its blocks, in layout order.
@@ -177,7 +181,9 @@ impl Function {
     /// What follows an instruction's operands.
     #[inline]
     pub fn trailer(&self, inst: Inst) -> Option<&Trailer> {
-        Some(self.insts[inst].trailer as usize).filter(|&number| number != 0).map(|number| &self.trailers[number])
+        Some(self.insts[inst].trailer as usize)
+            .filter(|&number| number != 0)
+            .map(|number| &self.trailers[number])
     }
 
     /// The byte of the source text at which an instruction, or the one that it came from, starts.
@@ -260,13 +266,20 @@ impl Function {
     pub fn writes(&self, inst: Inst, place: RegOperand) -> bool {
         self.inst(inst).operands.iter().any(|operand| match *operand {
             Operand::Reg(register) => register.is_def() && register.overlaps(place),
-            Operand::Mask(mask) => place.reg.phys().is_some_and(|reg| !self.masks[mask].1.covers(reg)),
+            Operand::Mask(mask) => {
+                place.reg.phys().is_some_and(|reg| !self.masks[mask].1.covers(reg))
+            }
             _ => false,
         })
     }
 
     #[inline]
-    fn tally_operand(vregs: &mut PrimaryMap<VReg, VRegData>, inst: Inst, operand: &Operand, by: i32) {
+    fn tally_operand(
+        vregs: &mut PrimaryMap<VReg, VRegData>,
+        inst: Inst,
+        operand: &Operand,
+        by: i32,
+    ) {
         let (Some(register), Some(vreg)) = (operand.reg(), operand.virt()) else { return };
         if register.is_def() {
             vregs[vreg].defs.change(inst, by);
@@ -336,21 +349,25 @@ impl Function {
         let data = &mut self.insts[inst];
         let count = instruction.operands.len();
         if count <= data.operand_count.into() {
-            self.operands[data.first_operand as usize..][..count].copy_from_slice(instruction.operands);
+            self.operands[data.first_operand as usize..][..count]
+                .copy_from_slice(instruction.operands);
         } else {
             data.first_operand = self.operands.len() as u32;
             self.operands.extend_from_slice(instruction.operands);
         }
         data.operand_count = count as u16;
         data.opcode = instruction.opcode;
-        data.flags = (instruction.flags - InstFlags::IN_BUNDLE) | (data.flags & InstFlags::IN_BUNDLE);
+        data.flags =
+            (instruction.flags - InstFlags::IN_BUNDLE) | (data.flags & InstFlags::IN_BUNDLE);
         self.tally(inst, 1);
     }
 
     /// Changes one operand.
     pub fn set_operand(&mut self, inst: Inst, position: usize, operand: Operand) {
         let slot = self.insts[inst].first_operand as usize + position;
-        for (operand, by) in [(std::mem::replace(&mut self.operands[slot], operand), -1), (operand, 1)] {
+        for (operand, by) in
+            [(std::mem::replace(&mut self.operands[slot], operand), -1), (operand, 1)]
+        {
             Self::tally_operand(&mut self.vregs, inst, &operand, by);
         }
     }

@@ -73,6 +73,8 @@ pub fn effects(instruction: Instruction) -> Effects {
 
 /// The groups of an inline-assembly instruction, each with the position of its word.
 pub fn groups(instruction: Instruction) -> impl Iterator<Item = (usize, Group)> {
-    let at = move |position: usize| Some((position, Group(instruction.operands.get(position)?.imm()? as u32)));
+    let at = move |position: usize| {
+        Some((position, Group(instruction.operands.get(position)?.imm()? as u32)))
+    };
     std::iter::successors(at(2), move |(position, group)| at(position + 1 + group.operand_count()))
 }

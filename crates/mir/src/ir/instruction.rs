@@ -52,9 +52,27 @@ bitflags! {
 impl InstFlags {
     /// The keyword of each bit, from the lowest.
     pub(crate) const KEYWORDS: [&str; 21] = [
-        "frame-setup", "frame-destroy", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc",
-        "nuw", "nsw", "exact", "nofpexcept", "nomerge", "unpredictable", "noconvergent", "nneg",
-        "disjoint", "nusw", "samesign", "inbounds",
+        "frame-setup",
+        "frame-destroy",
+        "nnan",
+        "ninf",
+        "nsz",
+        "arcp",
+        "contract",
+        "afn",
+        "reassoc",
+        "nuw",
+        "nsw",
+        "exact",
+        "nofpexcept",
+        "nomerge",
+        "unpredictable",
+        "noconvergent",
+        "nneg",
+        "disjoint",
+        "nusw",
+        "samesign",
+        "inbounds",
     ];
 }
 
@@ -126,29 +144,21 @@ impl<'a> Instruction<'a> {
         if !self.opcode.has(Property::VARIADIC) {
             return declared;
         }
-        declared + self.operands[declared..].iter().take_while(|operand| !operand.is_implicit()).count()
+        declared
+            + self.operands[declared..].iter().take_while(|operand| !operand.is_implicit()).count()
     }
 
-    /// The implicit operands beyond those that its opcode declares.
-    pub fn extra_implicit(self) -> impl Iterator<Item = Operand> + 'a {
-        let (defs, uses) = (self.opcode.implicit_defs(), self.opcode.implicit_uses());
-        let mut seen = 0u32;
-        self.operands[self.explicit_count()..].iter().copied().filter(move |operand| {
-            let Some((register, is_def)) = operand.phys().zip(operand.reg().map(RegOperand::is_def)) else {
-                return true;
-            };
-            let declared = defs.iter().map(|&reg| (reg, true)).chain(uses.iter().map(|&reg| (reg, false)));
-            let unseen = declared.enumerate().find(|&(number, declared)| {
-                seen >> number & 1 == 0 && declared.1 == is_def && stands_for(register, declared.0)
-            });
-            unseen.map(|(number, _)| seen |= 1 << number).is_none()
-        })
+    /// The implicit operands that follow those which its opcode declares.
+    pub fn extra_implicit(self) -> &'a [Operand] {
+        let declared = self.opcode.implicit_defs().len() + self.opcode.implicit_uses().len();
+        self.operands.get(self.explicit_count() + declared..).unwrap_or_default()
     }
 
     /// The result that must be in the same register as the source at `position`.
     #[inline]
     pub fn tied_result(self, position: usize) -> Option<usize> {
-        let extra = self.reg(position).filter(|register| !register.is_def())?.extra_tie.checked_sub(1);
+        let extra =
+            self.reg(position).filter(|register| !register.is_def())?.extra_tie.checked_sub(1);
         extra.map(usize::from).or_else(|| self.opcode.operands().get(position)?.tied_to())
     }
 
@@ -185,14 +195,12 @@ impl<'a> Instruction<'a> {
     /// A copy that can be edited.
     #[inline]
     pub fn to_draft(self) -> Draft {
-        Draft { opcode: self.opcode, flags: self.flags, operands: SmallVec::from_slice(self.operands) }
+        Draft {
+            opcode: self.opcode,
+            flags: self.flags,
+            operands: SmallVec::from_slice(self.operands),
+        }
     }
-}
-
-/// Whether an implicit operand `given` is the one that an opcode declares, at either wave size.
-#[inline]
-pub(crate) fn stands_for(given: PhysReg, declared: PhysReg) -> bool {
-    given == declared || (given, declared) == (lanefold_target::reg::VCC_LO, lanefold_target::reg::VCC)
 }
 
 /// An instruction that is not in a function yet.
@@ -216,14 +224,35 @@ impl Draft {
         let mut operands: SmallVec<_> = explicit.into_iter().collect();
         let implicit = |register: RegOperand| Operand::Reg(register.with(RegFlags::IMPLICIT));
         let sized = |&register: &PhysReg| subtarget.implicit_operand(register);
-        operands.extend(opcode.implicit_defs().iter().map(sized).map(RegOperand::write).map(implicit));
-        operands.extend(opcode.implicit_uses().iter().map(sized).map(RegOperand::read).map(implicit));
+        operands
+            .extend(opcode.implicit_defs().iter().map(sized).map(RegOperand::write).map(implicit));
+        operands
+            .extend(opcode.implicit_uses().iter().map(sized).map(RegOperand::read).map(implicit));
         Draft { opcode, flags: InstFlags::empty(), operands }
     }
 
     /// The same, with `flags` as its keywords.
     pub fn with_flags(self, flags: InstFlags) -> Draft {
         Draft { flags, ..self }
+    }
+
+    /// Adds the implicit operands of `original` that this opcode does not bring by itself.
+    pub fn keeping_implicit_of(mut self, original: Instruction) -> Draft {
+        let extra = original.extra_implicit();
+        for declared in
+            &original.operands[original.explicit_count()..original.operands.len() - extra.len()]
+        {
+            let is_same = |own: RegOperand| {
+                declared
+                    .reg()
+                    .is_some_and(|other| other.reg == own.reg && other.is_def() == own.is_def())
+            };
+            if !self.view().regs().any(|own| own.is(RegFlags::IMPLICIT) && is_same(own)) {
+                self.operands.push(*declared);
+            }
+        }
+        self.operands.extend_from_slice(extra);
+        self
     }
 
     /// A view for asking questions about it.

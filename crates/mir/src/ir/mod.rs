@@ -12,7 +12,6 @@ mod virtual_register;
 pub use block::{Block, BlockData, CERTAIN, LiveIn, Successor, normalize_probabilities};
 pub use environment::{Environment, FloatMode, FrameIndex, FrameObject, Properties};
 pub use function::{Function, Inst};
-pub(crate) use instruction::stands_for;
 pub use instruction::{Access, Draft, InstFlags, Instruction, Trailer};
 pub use operand::{Mask, Operand, OtherKind, Reg, RegFlags, RegOperand, modifier};
 pub use texts::{Text, Texts};

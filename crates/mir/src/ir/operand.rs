@@ -176,6 +176,8 @@ entity_impl!(Mask, "mask");
 pub enum OtherKind {
     /// An address that is known later: an external symbol, a target index, a constant-pool entry.
     Symbol,
+    /// An integer with a relocation.
+    FlaggedInteger,
     TypedInteger,
     Float,
     Metadata,

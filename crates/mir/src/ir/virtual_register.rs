@@ -102,7 +102,11 @@ impl GenericType {
     pub fn write(self, out: &mut String) {
         let mut number = itoa::Buffer::new();
         if self.elements > 0 {
-            out.extend([if self.scalable { "<vscale x " } else { "<" }, number.format(self.elements), " x "]);
+            out.extend([
+                if self.scalable { "<vscale x " } else { "<" },
+                number.format(self.elements),
+                " x ",
+            ]);
         }
         out.push(if self.pointer { 'p' } else { 's' });
         out.push_str(number.format(self.size_or_space));

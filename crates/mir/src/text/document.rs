@@ -49,7 +49,9 @@ impl<'s> Document<'s> {
         while let Some((key, at)) = reader.next_key(column)? {
             let mut value = None;
             match key {
-                "registers" => header::read_registers(&mut reader, column, &mut symbols, &mut function)?,
+                "registers" => {
+                    header::read_registers(&mut reader, column, &mut symbols, &mut function)?
+                }
                 "liveins" => live_ins = Some(reader.value(column)?),
                 "body" => match reader.value(column)?.value {
                     Value::Lines(lines) => body = lines,
@@ -70,7 +72,10 @@ impl<'s> Document<'s> {
         header::read_frame(&mut header, &mut symbols, &mut function)?;
         header::fill_defaults(&mut header, &subtarget, ir);
         function.environment = header::environment(&mut header, subtarget, ir);
-        symbols.declare_metadata(header.texts("machineMetadataNodes"), header.place("machineMetadataNodes"))?;
+        symbols.declare_metadata(
+            header.texts("machineMetadataNodes"),
+            header.place("machineMetadataNodes"),
+        )?;
         let seen = body::read(&file.source[..body.end], body.start, &mut symbols, &mut function)?;
 
         let mut document = Document { function, header, source_bytes: range.len() };
@@ -90,8 +95,11 @@ impl<'s> Document<'s> {
             }
             Ok(self.header.flag(key))
         };
-        let no_vregs = settle("noVRegs", function.vregs().len() == 0, "the function has virtual registers")?;
+        let no_vregs =
+            settle("noVRegs", function.vregs().len() == 0, "the function has virtual registers")?;
+        let is_generic = function.vregs().any(|register| function[register].class().is_none());
         let properties = &mut function.environment.properties;
+        properties.has_generic_registers = is_generic;
         properties.no_vregs = no_vregs;
         properties.no_phis = settle("noPhis", !seen.phi, "the function has a PHI")?;
         let untrue = "a virtual register is written twice, or in part";
@@ -99,7 +107,11 @@ impl<'s> Document<'s> {
 
         match (self.header.has("hasFakeUses"), seen.fake_use) {
             (true, true) if !self.header.flag("hasFakeUses") => {
-                bail!(self.header.place("hasFakeUses"), "`hasFakeUses` is false, but the function has a {}", op::FAKE_USE)
+                bail!(
+                    self.header.place("hasFakeUses"),
+                    "`hasFakeUses` is false, but the function has a {}",
+                    op::FAKE_USE
+                )
             }
             (true, _) => {}
             (false, found) => self.header.set("hasFakeUses", if found { "true" } else { "false" }),

@@ -52,10 +52,14 @@ fn split_documents(source: &str) -> Vec<Range<usize>> {
         first.into_iter().chain(memmem::find_iter(bytes, marker).map(|newline| newline + 1))
     };
     let stands_alone = |marker: &usize| bytes.get(marker + 3).is_none_or(u8::is_ascii_whitespace);
-    let mut markers: Vec<_> = lines_starting("\n---").chain(lines_starting("\n...")).filter(stands_alone).collect();
+    let mut markers: Vec<_> =
+        lines_starting("\n---").chain(lines_starting("\n...")).filter(stands_alone).collect();
     markers.sort();
     let starts = [0].into_iter().chain(markers.iter().map(|marker| marker + 3));
-    starts.zip(markers.iter().copied().chain([source.len()])).map(|(start, end)| start..end).collect()
+    starts
+        .zip(markers.iter().copied().chain([source.len()]))
+        .map(|(start, end)| start..end)
+        .collect()
 }
 
 /// The value of a document's `name`, which is nearly always its first key.
@@ -82,7 +86,15 @@ impl<'s> MirFile<'s> {
         if source.len() > Self::MAX_BYTES {
             bail!(0, "the file is larger than the limit of 1 GiB");
         }
-        let mut file = MirFile { source, ir: None, ir_text: "", flags, os: Os::None, documents: Vec::new(), names: FxHashSet::default() };
+        let mut file = MirFile {
+            source,
+            ir: None,
+            ir_text: "",
+            flags,
+            os: Os::None,
+            documents: Vec::new(),
+            names: FxHashSet::default(),
+        };
         for document in split_documents(source) {
             let mut reader = Reader::new(source, document.clone());
             if reader.next_column().is_none() {
@@ -115,7 +127,9 @@ impl<'s> MirFile<'s> {
     fn read_module(&mut self, text: &'s str) {
         let mut lines = text.split_once('\n').unwrap_or_default().1.trim_ascii_end();
         // A comment at the margin belongs to the YAML around the module.
-        while let Some((before, _)) = lines.rsplit_once('\n').filter(|(_, last)| last.starts_with('#')) {
+        while let Some((before, _)) =
+            lines.rsplit_once('\n').filter(|(_, last)| last.starts_with('#'))
+        {
             lines = before.trim_ascii_end();
         }
         self.ir_text = lines;
@@ -150,7 +164,8 @@ impl<'s> MirFile<'s> {
         let cpu = ir.attribute("target-cpu").unwrap_or(&self.flags.cpu);
         // Like llc, pass over features in the IR that this version does not have.
         let own = ir.attribute("target-features").unwrap_or_default().split(',');
-        let features: Vec<_> = own.filter(|name| Subtarget::is_feature(name)).chain([&*self.flags.features]).collect();
+        let features: Vec<_> =
+            own.filter(|name| Subtarget::is_feature(name)).chain([&*self.flags.features]).collect();
         Subtarget::new(self.os, cpu, &features.join(","))
     }
 

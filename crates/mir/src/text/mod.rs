@@ -1,6 +1,7 @@
 //! MIR as text: a YAML stream of an optional IR module and one document for each function.
 
 mod body;
+mod column;
 mod document;
 mod embedded_ir;
 mod file;
@@ -8,6 +9,7 @@ mod header;
 mod output;
 mod yaml;
 
-pub use body::print_instruction;
+pub use body::{print_instruction, print_register};
+pub(crate) use column::operand_column;
 pub use document::{Document, Style};
 pub use file::{MirFile, TargetFlags, normalize};

@@ -6,7 +6,10 @@ use smallvec::SmallVec;
 use super::Parser;
 use crate::error::bail;
 use crate::text::output::Output;
-use crate::{Block, CERTAIN, Function, InstFlags, LiveIn, Operand, Result, Successor, normalize_probabilities};
+use crate::{
+    Block, CERTAIN, Function, InstFlags, LiveIn, Operand, Result, Successor,
+    normalize_probabilities,
+};
 
 /// What the body turned out to hold.
 #[derive(Clone, Copy, Default)]
@@ -36,7 +39,8 @@ type ListedEdge = (u32, u32, usize);
 
 /// The successors that a block has when it lists none: those it names, then the one it falls into.
 pub(super) fn implied_successors(function: &Function, block: Block) -> SmallVec<[Block; 2]> {
-    let instructions = function.insts(block).map(|inst| function.inst(inst)).filter(|inst| !inst.is_phi());
+    let instructions =
+        function.insts(block).map(|inst| function.inst(inst)).filter(|inst| !inst.is_phi());
     let named = instructions.flat_map(|inst| inst.operands.iter().filter_map(Operand::block));
     let mut seen = rustc_hash::FxHashSet::default();
     named.chain(function.fallthrough(block)).filter(|&successor| seen.insert(successor)).collect()
@@ -52,7 +56,8 @@ impl Parser<'_, '_> {
         }
 
         for (inst, position, at) in std::mem::take(&mut self.block_references) {
-            let number = self.function.inst(inst).operands[position].block().map_or(0, Block::as_bits);
+            let number =
+                self.function.inst(inst).operands[position].block().map_or(0, Block::as_bits);
             self.function.set_operand(inst, position, Operand::Block(self.labelled(number, at)?));
         }
         for (block, edges) in self.function.blocks().zip(listed) {
@@ -70,13 +75,19 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn successors(&self, block: Block, listed: Option<Vec<ListedEdge>>) -> Result<SmallVec<[Successor; 2]>> {
+    fn successors(
+        &self,
+        block: Block,
+        listed: Option<Vec<ListedEdge>>,
+    ) -> Result<SmallVec<[Successor; 2]>> {
         let Some(listed) = listed else {
             let implied = implied_successors(self.function, block);
             let probability = CERTAIN / implied.len().max(1) as u32;
             return Ok(implied.into_iter().map(|block| Successor { block, probability }).collect());
         };
-        let edge = |(number, probability, at)| Ok(Successor { block: self.labelled(number, at)?, probability });
+        let edge = |(number, probability, at)| {
+            Ok(Successor { block: self.labelled(number, at)?, probability })
+        };
         let mut successors = listed.into_iter().map(edge).collect::<Result<SmallVec<_>>>()?;
         normalize_probabilities(&mut successors);
         Ok(successors)
@@ -179,7 +190,11 @@ impl Parser<'_, '_> {
             return Err(self.cursor.expected("a block, such as `%bb.1`"));
         }
         let number = self.block_number()?;
-        let weight = if self.cursor.peek() == b'(' { self.cursor.in_parentheses(|cursor| cursor.unsigned())? } else { 0 };
+        let weight = if self.cursor.peek() == b'(' {
+            self.cursor.in_parentheses(|cursor| cursor.unsigned())?
+        } else {
+            0
+        };
         Ok((number, weight, at))
     }
 
@@ -187,7 +202,8 @@ impl Parser<'_, '_> {
         if self.cursor.byte(0) != b'$' {
             return Err(self.cursor.expected("a physical register, such as `$vgpr0`"));
         }
-        let reg = self.symbols.register(&mut self.cursor, self.function)?.phys().unwrap_or(PhysReg::NONE);
+        let reg =
+            self.symbols.register(&mut self.cursor, self.function)?.phys().unwrap_or(PhysReg::NONE);
         let lanes = if self.cursor.eat(b':') { self.cursor.unsigned()? } else { u64::MAX };
         self.function[block].live_ins.push(LiveIn { reg, lanes });
         Ok(())
@@ -203,13 +219,18 @@ impl Parser<'_, '_> {
                 self.cursor.at += 1;
                 continue;
             }
-            let opcode = self.instruction(block, open_bundle.map_or(InstFlags::empty(), |_| InstFlags::IN_BUNDLE))?;
+            let opcode = self.instruction(
+                block,
+                open_bundle.map_or(InstFlags::empty(), |_| InstFlags::IN_BUNDLE),
+            )?;
             self.seen.phi |= matches!(opcode, op::PHI | op::G_PHI);
             self.seen.fake_use |= opcode == op::FAKE_USE;
             match self.cursor.peek() {
                 b'\n' => {}
                 b'}' if open_bundle.is_some() => {}
-                b'{' if open_bundle.is_some() => bail!(self.cursor.at, "a bundle cannot hold another"),
+                b'{' if open_bundle.is_some() => {
+                    bail!(self.cursor.at, "a bundle cannot hold another")
+                }
                 b'{' => {
                     open_bundle = Some(self.cursor.at);
                     self.cursor.at += 1;

@@ -8,8 +8,11 @@ use crate::{OtherKind, Result};
 /// Spells the typed constant at the cursor, if one stands there.
 pub(super) fn read(cursor: &mut Cursor, out: &mut String) -> Result<Option<OtherKind>> {
     let ty = cursor.clone().word();
-    let integer_bits = ty.strip_prefix('i').and_then(|bits| bits.parse::<u32>().ok()).filter(|&bits| bits > 0);
-    if integer_bits.is_none() && !["half", "bfloat", "float", "double", "fp128", "x86_fp80", "ppc_fp128"].contains(&ty) {
+    let integer_bits =
+        ty.strip_prefix('i').and_then(|bits| bits.parse::<u32>().ok()).filter(|&bits| bits > 0);
+    if integer_bits.is_none()
+        && !["half", "bfloat", "float", "double", "fp128", "x86_fp80", "ppc_fp128"].contains(&ty)
+    {
         return Ok(None);
     }
     cursor.word();
@@ -32,9 +35,12 @@ fn integer(literal: &str, bits: u32) -> Option<String> {
         "true" | "false" => i128::from(literal == "true"),
         _ if bits > 128 => {
             let digits = literal.trim_start_matches('-');
-            return (!digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit())).then(|| literal.into());
+            return (!digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit()))
+                .then(|| literal.into());
         }
-        _ => literal.parse().ok().or_else(|| literal.parse::<u128>().ok().map(u128::cast_signed))?,
+        _ => {
+            literal.parse().ok().or_else(|| literal.parse::<u128>().ok().map(u128::cast_signed))?
+        }
     };
     let wrapped = value << (128 - bits.min(128)) >> (128 - bits.min(128));
     Some(if bits == 1 { (wrapped != 0).to_string() } else { wrapped.to_string() })
@@ -43,7 +49,11 @@ fn integer(literal: &str, bits: u32) -> Option<String> {
 fn float(literal: &str, ty: &str) -> Option<String> {
     let value = match literal.strip_prefix("0x") {
         Some(digits) if digits.starts_with(['H', 'R']) => {
-            return Some(format!("0x{}{:04X}", &digits[..1], u16::from_str_radix(&digits[1..], 16).ok()?));
+            return Some(format!(
+                "0x{}{:04X}",
+                &digits[..1],
+                u16::from_str_radix(&digits[1..], 16).ok()?
+            ));
         }
         Some(digits) if digits.starts_with(['K', 'L', 'M']) => return Some(literal.into()),
         // Floats and halves too are written as the bits of the double with the same value.

@@ -85,7 +85,10 @@ impl<'s> Cursor<'s> {
     /// Skips to the first token of the next line that has one, if any does.
     #[inline]
     pub fn next_line(&mut self) -> Option<u8> {
-        if self.eat_text("\n    ") && self.byte(0) > b'#' && CLASSES[usize::from(self.byte(0))] & BLANK == 0 {
+        if self.eat_text("\n    ")
+            && self.byte(0) > b'#'
+            && CLASSES[usize::from(self.byte(0))] & BLANK == 0
+        {
             return Some(self.byte(0));
         }
         loop {
@@ -140,7 +143,10 @@ impl<'s> Cursor<'s> {
     #[inline(always)]
     fn take(&mut self, class: u8) -> &'s [u8] {
         let rest = &self.text.as_bytes()[self.at..];
-        let length = rest.iter().position(|&byte| CLASSES[usize::from(byte)] & class == 0).unwrap_or(rest.len());
+        let length = rest
+            .iter()
+            .position(|&byte| CLASSES[usize::from(byte)] & class == 0)
+            .unwrap_or(rest.len());
         self.at += length;
         &rest[..length]
     }
@@ -266,8 +272,14 @@ impl<'s> Cursor<'s> {
     }
 
     /// A word that must be one of `words`.
-    pub fn one_of(&mut self, kind: &'static str, mut words: impl Iterator<Item = &'static str> + Clone) -> Result<&'static str> {
+    pub fn one_of(
+        &mut self,
+        kind: &'static str,
+        mut words: impl Iterator<Item = &'static str> + Clone,
+    ) -> Result<&'static str> {
         let (word, all) = (self.word(), words.clone());
-        words.find(|known| *known == word).ok_or_else(|| Error::unknown(self.at - word.len(), kind, word, all))
+        words
+            .find(|known| *known == word)
+            .ok_or_else(|| Error::unknown(self.at - word.len(), kind, word, all))
     }
 }

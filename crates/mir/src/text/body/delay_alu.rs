@@ -9,7 +9,9 @@ use crate::text::output::Output;
 const DEPENDENCIES: [(&str, i64); 3] = [("SALU_CYCLE_", 8), ("TRANS32_DEP_", 4), ("VALU_DEP_", 0)];
 
 fn read_dependency(text: &str) -> Option<i64> {
-    let counted = |(name, base): &(&str, i64)| Some(base + i64::from(text.strip_prefix(name)?.parse::<u8>().ok()?));
+    let counted = |(name, base): &(&str, i64)| {
+        Some(base + i64::from(text.strip_prefix(name)?.parse::<u8>().ok()?))
+    };
     if text == "NONE" { Some(0) } else { DEPENDENCIES.iter().find_map(counted) }
 }
 

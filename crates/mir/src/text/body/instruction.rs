@@ -7,7 +7,9 @@ use super::Parser;
 use super::register::register_flag;
 use crate::error::bail;
 use crate::text::output::Output;
-use crate::{Block, Error, Function, Inst, InstFlags, Instruction, Operand, RegFlags, Result, Trailer};
+use crate::{
+    Block, Error, Function, Inst, InstFlags, Instruction, Operand, RegFlags, Result, Trailer,
+};
 
 /// What may follow the operands, in the order in which it must.
 const ANNOTATIONS: [&str; 9] = [
@@ -49,7 +51,12 @@ impl Parser<'_, '_> {
         }
 
         self.apply_opcode(opcode);
-        let inst = self.function.insert(block, None, Instruction { opcode, flags, operands: &self.operands }, start);
+        let inst = self.function.insert(
+            block,
+            None,
+            Instruction { opcode, flags, operands: &self.operands },
+            start,
+        );
         if has_trailer || self.cursor.peek() == b':' {
             let trailer = self.trailer()?;
             self.function.set_trailer(inst, trailer);
@@ -93,8 +100,16 @@ impl Parser<'_, '_> {
             let Some(bit) = InstFlags::KEYWORDS.iter().position(|keyword| *keyword == word) else {
                 let at = self.cursor.at - word.len();
                 return Err(match word {
-                    "liveins" | "successors" => Error::new(at, format_args!("`{word}:` must come before the block's instructions")),
-                    _ => Error::unknown(at, "opcode or flag", word, InstFlags::KEYWORDS.into_iter().chain(opcode_names())),
+                    "liveins" | "successors" => Error::new(
+                        at,
+                        format_args!("`{word}:` must come before the block's instructions"),
+                    ),
+                    _ => Error::unknown(
+                        at,
+                        "opcode or flag",
+                        word,
+                        InstFlags::KEYWORDS.into_iter().chain(opcode_names()),
+                    ),
                 });
             };
             *flags |= InstFlags::from_bits_retain(1 << bit);
@@ -114,17 +129,27 @@ impl Parser<'_, '_> {
         if !is_inline_asm && !self.operands.is_sorted_by_key(Operand::is_implicit) {
             self.move_implicit_operands_last();
         }
-        for (operand, declared) in self.operands.iter_mut().zip(opcode.operands()).take(opcode.def_count()) {
+        for (operand, declared) in
+            self.operands.iter_mut().zip(opcode.operands()).take(opcode.def_count())
+        {
             if let (true, Some(result)) = (declared.early_clobber, operand.reg_mut()) {
                 result.flags |= RegFlags::EARLY_CLOBBER;
             }
         }
         if (op::DBG_VALUE..=op::DBG_LABEL).contains(&opcode) {
-            let reads = self.operands.iter_mut().filter_map(Operand::reg_mut).filter(|register| !register.is_def());
+            let reads = self
+                .operands
+                .iter_mut()
+                .filter_map(Operand::reg_mut)
+                .filter(|register| !register.is_def());
             reads.for_each(|register| register.flags |= RegFlags::DEBUG);
         } else if self.function.subtarget().is_wave32() && !is_inline_asm {
-            let implicit = self.operands.iter_mut().rev().take_while(|operand| operand.is_implicit());
-            for register in implicit.filter_map(Operand::reg_mut).filter(|register| register.reg == reg::VCC.into()) {
+            let implicit =
+                self.operands.iter_mut().rev().take_while(|operand| operand.is_implicit());
+            for register in implicit
+                .filter_map(Operand::reg_mut)
+                .filter(|register| register.reg == reg::VCC.into())
+            {
                 register.reg = reg::VCC_LO.into();
             }
         }
@@ -133,8 +158,11 @@ impl Parser<'_, '_> {
     #[cold]
     fn move_implicit_operands_last(&mut self) {
         let inst = Inst::new(self.function.inst_capacity());
-        for (_, position, _) in self.block_references.iter_mut().rev().take_while(|(user, ..)| *user == inst) {
-            *position -= self.operands[..*position].iter().filter(|operand| operand.is_implicit()).count();
+        for (_, position, _) in
+            self.block_references.iter_mut().rev().take_while(|(user, ..)| *user == inst)
+        {
+            *position -=
+                self.operands[..*position].iter().filter(|operand| operand.is_implicit()).count();
         }
         self.operands.sort_by_key(Operand::is_implicit);
     }

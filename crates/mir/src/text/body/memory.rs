@@ -4,7 +4,7 @@ use lanefold_target::vocabulary;
 
 use super::Parser;
 use crate::error::bail;
-use crate::text::embedded_ir::AddressSpaces;
+use crate::text::embedded_ir::{AddressSpaces, plain_global, write_name};
 use crate::text::output::Output;
 use crate::{Access, Error, Result};
 
@@ -47,14 +47,25 @@ impl<'s> Parser<'_, 's> {
         let (mut loads, mut stores) = (false, false);
         while !loads && !stores {
             let at = self.cursor.at;
-            let word = if self.cursor.peek() == b'"' { self.cursor.quoted(b'"')? } else { self.cursor.word() };
+            let word = if self.cursor.peek() == b'"' {
+                self.cursor.quoted(b'"')?
+            } else {
+                self.cursor.word()
+            };
             match word {
                 "load" => (loads, stores) = (true, self.cursor.eat_word("store")),
                 "store" => stores = true,
                 "" => return Err(self.cursor.expected("`load` or `store`")),
                 _ => match all_flags().position(|flag| flag == word) {
                     Some(bit) => flags |= 1 << bit,
-                    None => return Err(Error::unknown(at, "memory flag", word, all_flags().chain(["load", "store"]))),
+                    None => {
+                        return Err(Error::unknown(
+                            at,
+                            "memory flag",
+                            word,
+                            all_flags().chain(["load", "store"]),
+                        ));
+                    }
                 },
             }
         }
@@ -88,7 +99,9 @@ impl<'s> Parser<'_, 's> {
         }
         let mut is_ordered = false;
         for _ in ["on success", "on failure"] {
-            if let Some(ordering) = ORDERINGS.into_iter().find(|ordering| self.cursor.eat_word(ordering)) {
+            if let Some(ordering) =
+                ORDERINGS.into_iter().find(|ordering| self.cursor.eat_word(ordering))
+            {
                 self.spelling.extend([ordering, " "]);
                 is_ordered |= ordering != "unordered";
             }
@@ -146,8 +159,18 @@ impl<'s> Parser<'_, 's> {
         }
         let space = match first {
             b'@' => return self.global().map(Space::Known),
-            b'%' if self.cursor.eat_text("%ir.") => Space::OfValue(self.ir_name()?.trim_matches('"')),
-            b'`' => Space::Known(AddressSpaces::of_constant(self.cursor.quoted(b'`')?)),
+            b'%' if self.cursor.eat_text("%ir.") => {
+                Space::OfValue(self.ir_name()?.trim_matches('"'))
+            }
+            b'`' => {
+                let constant = self.cursor.quoted(b'`')?;
+                if let Some(name) = plain_global(constant) {
+                    self.spelling.push('@');
+                    write_name(&mut self.spelling, &name);
+                    return self.symbols.global(&name, start).map(Space::Known);
+                }
+                Space::Known(AddressSpaces::of_constant(constant))
+            }
             _ => Space::Known(match self.cursor.word() {
                 "unknown-address" => 0,
                 "stack" => PRIVATE_SPACE,
@@ -165,7 +188,12 @@ impl<'s> Parser<'_, 's> {
         Ok(space)
     }
 
-    fn attributes_of_access(&mut self, bytes: Option<u64>, mut space: Space, offset: i64) -> Result<()> {
+    fn attributes_of_access(
+        &mut self,
+        bytes: Option<u64>,
+        mut space: Space,
+        offset: i64,
+    ) -> Result<()> {
         let mut base_alignment = bytes.map_or(1, u64::next_power_of_two);
         let mut nodes = [None; METADATA.len()];
         while self.cursor.eat(b',') {
@@ -178,11 +206,14 @@ impl<'s> Parser<'_, 's> {
                 nodes[position] = Some(self.cursor.since(start).trim_ascii());
                 continue;
             }
-            let keyword = self.cursor.one_of("attribute", ["addrspace", "align", "basealign"].into_iter())?;
+            let keyword =
+                self.cursor.one_of("attribute", ["addrspace", "align", "basealign"].into_iter())?;
             let at = self.cursor.at + 1;
             match (keyword, self.cursor.unsigned::<u64>()?) {
                 ("addrspace", number) => space = Space::Known(number as u32),
-                (_, alignment) if !alignment.is_power_of_two() => bail!(at, "an alignment must be a power of two"),
+                (_, alignment) if !alignment.is_power_of_two() => {
+                    bail!(at, "an alignment must be a power of two")
+                }
                 ("align", alignment) if offset as u64 % alignment != 0 => {
                     bail!(at, "the offset {offset} does not have this alignment")
                 }

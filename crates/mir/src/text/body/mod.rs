@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use blocks::Seen;
 pub(crate) use symbols::Symbols;
-pub use write::print_instruction;
+pub use write::{print_instruction, print_register};
 pub(crate) use write::{write, write_register};
 
 use crate::{Block, Function, Inst, Operand, Result, Text};

@@ -10,9 +10,12 @@ use crate::text::embedded_ir::{split_name, write_name};
 use crate::text::output::Output;
 use crate::{Block, Error, Inst, Operand, OtherKind, RegFlags, RegOperand, Result};
 
-const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "sgt", "sge", "slt", "sle", "ugt", "uge", "ult", "ule"];
-const FLOAT_PREDICATES: [&str; 16] =
-    ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true"];
+const INTEGER_PREDICATES: [&str; 10] =
+    ["eq", "ne", "sgt", "sge", "slt", "sle", "ugt", "uge", "ult", "ule"];
+const FLOAT_PREDICATES: [&str; 16] = [
+    "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult",
+    "ule", "une", "true",
+];
 
 impl<'s> Parser<'_, 's> {
     /// Reads the operand that starts right here, or gives `None` where the annotations start.
@@ -23,20 +26,30 @@ impl<'s> Parser<'_, 's> {
             b'i' if self.cursor.byte(14) == b'\n' && self.cursor.eat_text("implicit $exec") => {
                 return Ok(Some(RegOperand::read(reg::EXEC).with(RegFlags::IMPLICIT).into()));
             }
-            b'%' if self.cursor.eat_text("%subreg.") => return Ok(Some(Operand::Imm(self.sub_register()?.number()))),
+            b'%' if self.cursor.eat_text("%subreg.") => {
+                return Ok(Some(Operand::Imm(self.sub_register()?.number())));
+            }
             b'%' => self.cursor.byte(1).is_ascii_digit(),
             b'$' | b'k' | b'r' => true,
             b'i' => self.cursor.byte(1) == b'm',
             _ => false,
         };
-        if is_register { Ok(Some(self.register_operand(RegFlags::empty())?.into())) } else { self.rare_operand(opcode) }
+        if is_register {
+            Ok(Some(self.register_operand(RegFlags::empty())?.into()))
+        } else {
+            self.rare_operand(opcode)
+        }
     }
 
     fn rare_operand(&mut self, opcode: Opcode) -> Result<Option<Operand>> {
         let at = self.cursor.at;
         if self.cursor.eat_text("%bb.") {
             let number = self.block_number()?.min(u32::MAX - 1);
-            self.block_references.push((Inst::new(self.function.inst_capacity()), self.operands.len(), at));
+            self.block_references.push((
+                Inst::new(self.function.inst_capacity()),
+                self.operands.len(),
+                at,
+            ));
             return Ok(Some(Operand::Block(Block::from_bits(number))));
         }
         if let Some(index) = self.symbols.frame_object(&mut self.cursor, self.function)? {
@@ -46,7 +59,8 @@ impl<'s> Parser<'_, 's> {
             return Ok(None);
         }
         let (first, word) = (self.cursor.byte(0), self.cursor.clone().word());
-        let is_symbol = ["%const.", "%jump-table."].iter().any(|prefix| self.cursor.rest().starts_with(prefix));
+        let is_symbol =
+            ["%const.", "%jump-table."].iter().any(|prefix| self.cursor.rest().starts_with(prefix));
         if matches!(first, b'%' | b'_') && !is_symbol || register_flag(word.as_bytes()).is_some() {
             return Ok(Some(self.register_operand(RegFlags::empty())?.into()));
         }
@@ -64,9 +78,10 @@ impl<'s> Parser<'_, 's> {
                 self.cursor.word();
                 Operand::LaneMask(self.cursor.in_parentheses(|cursor| cursor.unsigned())?)
             }
-            _ if first == b'.' && opcode == op::S_DELAY_ALU => {
-                Operand::Imm(delay_alu::read(self.cursor.word()).ok_or_else(|| Error::new(at, "this is not a valid ALU delay"))?)
-            }
+            _ if first == b'.' && opcode == op::S_DELAY_ALU => Operand::Imm(
+                delay_alu::read(self.cursor.word())
+                    .ok_or_else(|| Error::new(at, "this is not a valid ALU delay"))?,
+            ),
             _ => self.operand_as_text(opcode, word)?,
         }))
     }
@@ -75,13 +90,21 @@ impl<'s> Parser<'_, 's> {
         self.spelling.clear();
         let kind = match word {
             _ if opcode == op::CFI_INSTRUCTION && !word.is_empty() => self.frame_directive(),
-            "intpred" => self.named_in_parentheses("predicate", INTEGER_PREDICATES.into_iter()).map(|()| OtherKind::Predicate)?,
-            "floatpred" => self.named_in_parentheses("predicate", FLOAT_PREDICATES.into_iter()).map(|()| OtherKind::Predicate)?,
+            "intpred" => self
+                .named_in_parentheses("predicate", INTEGER_PREDICATES.into_iter())
+                .map(|()| OtherKind::Predicate)?,
+            "floatpred" => self
+                .named_in_parentheses("predicate", FLOAT_PREDICATES.into_iter())
+                .map(|()| OtherKind::Predicate)?,
             "intrinsic" => self.intrinsic()?,
-            "liveout" => self.register_list(", ", &mut UnitSet::default()).map(|()| OtherKind::LiveOut)?,
+            "liveout" => {
+                self.register_list(", ", &mut UnitSet::default()).map(|()| OtherKind::LiveOut)?
+            }
             "shufflemask" => self.plain_list().map(|()| OtherKind::ShuffleMask)?,
             "dbg-instr-ref" => self.plain_list().map(|()| OtherKind::DebugReference)?,
-            "" if self.cursor.byte(0) == b'!' || self.cursor.rest().starts_with("<0x") => self.metadata().map(|()| OtherKind::Metadata)?,
+            "" if self.cursor.byte(0) == b'!' || self.cursor.rest().starts_with("<0x") => {
+                self.metadata().map(|()| OtherKind::Metadata)?
+            }
             _ => match constants::read(&mut self.cursor, &mut self.spelling)? {
                 Some(kind) => kind,
                 None => return self.address(),
@@ -102,28 +125,41 @@ impl<'s> Parser<'_, 's> {
             (b'@', _) => _ = self.global()?,
             (b'&', _) => _ = self.symbol_name()?,
             (b'<', _) => self.mc_symbol()?,
-            (b'%', _) if self.cursor.eat_text("%const.") || self.cursor.eat_text("%jump-table.") => {
+            (b'%', _)
+                if self.cursor.eat_text("%const.") || self.cursor.eat_text("%jump-table.") =>
+            {
                 self.cursor.digits()?;
                 self.spelling.push_str(self.cursor.since(start));
             }
             (b'0'..=b'9' | b'-', _) => self.spelling.number(self.cursor.signed()?),
-            (_, "target-index") => self.named_in_parentheses("target index", vocabulary::target_indices())?,
+            (_, "target-index") => {
+                self.named_in_parentheses("target index", vocabulary::target_indices())?
+            }
             (_, "blockaddress") => self.plain_list()?,
             _ => return Err(self.cursor.expected("an operand")),
         }
         self.spelling.offset(self.cursor.offset()?);
         let text = match self.globals.get(&self.spelling) {
             Some(&text) => text,
-            None => *self.globals.entry(self.spelling.clone()).or_insert(self.function.texts.add(&self.spelling)),
+            None => *self
+                .globals
+                .entry(self.spelling.clone())
+                .or_insert(self.function.texts.add(&self.spelling)),
         };
-        Ok(if first == b'@' { Operand::Global(text) } else { Operand::Other(OtherKind::Symbol, text) })
+        Ok(match first {
+            b'@' => Operand::Global(text),
+            b'0'..=b'9' | b'-' => Operand::Other(OtherKind::FlaggedInteger, text),
+            _ => Operand::Other(OtherKind::Symbol, text),
+        })
     }
 
     /// Spells the sigil and the name that stand right here, and gives the name.
     pub(super) fn symbol_name(&mut self) -> Result<std::borrow::Cow<'s, str>> {
         let text = self.cursor.rest();
         let line = &text[..memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len())];
-        let Some((name, rest)) = line.get(1..).and_then(split_name) else { return Err(self.cursor.expected("a name")) };
+        let Some((name, rest)) = line.get(1..).and_then(split_name) else {
+            return Err(self.cursor.expected("a name"));
+        };
         let written = &line[..line.len() - rest.len()];
         if written.as_bytes()[1].is_ascii_digit() {
             self.spelling.push_str(written);
@@ -158,7 +194,8 @@ impl<'s> Parser<'_, 's> {
         if !self.cursor.eat_text("<mcsymbol ") {
             return Err(self.cursor.expected("an operand"));
         }
-        let name = if self.cursor.peek() == b'"' { self.cursor.quoted(b'"')? } else { self.cursor.word() };
+        let name =
+            if self.cursor.peek() == b'"' { self.cursor.quoted(b'"')? } else { self.cursor.word() };
         self.spelling.extend(["<mcsymbol ", name, ">"]);
         self.cursor.expect(b'>')
     }
@@ -187,7 +224,11 @@ impl<'s> Parser<'_, 's> {
     }
 
     /// Spells `keyword(name)`.
-    fn named_in_parentheses(&mut self, kind: &'static str, names: impl Iterator<Item = &'static str> + Clone) -> Result<()> {
+    fn named_in_parentheses(
+        &mut self,
+        kind: &'static str,
+        names: impl Iterator<Item = &'static str> + Clone,
+    ) -> Result<()> {
         let keyword = self.cursor.word();
         let name = self.cursor.in_parentheses(|cursor| cursor.one_of(kind, names))?;
         self.spelling.extend([keyword, "(", name, ")"]);
@@ -220,9 +261,13 @@ impl<'s> Parser<'_, 's> {
 
     fn intrinsic(&mut self) -> Result<OtherKind> {
         self.cursor.word();
-        let name = self.cursor.in_parentheses(|cursor| cursor.expect(b'@').map(|()| cursor.word()))?;
+        let name =
+            self.cursor.in_parentheses(|cursor| cursor.expect(b'@').map(|()| cursor.word()))?;
         let Some(base) = vocabulary::intrinsic(name) else {
-            bail!(self.cursor.at - name.len() - 1, "`{name}` is not an intrinsic of LLVM 22 for this target")
+            bail!(
+                self.cursor.at - name.len() - 1,
+                "`{name}` is not an intrinsic of LLVM 22 for this target"
+            )
         };
         self.spelling.extend(["intrinsic(@", base, ")"]);
         Ok(OtherKind::Intrinsic)

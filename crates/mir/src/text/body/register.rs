@@ -62,7 +62,9 @@ impl Parser<'_, '_> {
     fn register_details(&mut self, operand: &mut RegOperand) -> Result<()> {
         let at = self.cursor.at;
         let vreg = |what: &str| {
-            operand.reg.virt().ok_or_else(|| Error::new(at, format_args!("only a virtual register can have {what}")))
+            operand.reg.virt().ok_or_else(|| {
+                Error::new(at, format_args!("only a virtual register can have {what}"))
+            })
         };
         let mut sub = SubReg::NONE;
         if self.cursor.eat_text(".") {
@@ -79,7 +81,9 @@ impl Parser<'_, '_> {
                 operand.extra_tie = self.cursor.unsigned::<u16>()?.saturating_add(1);
             } else {
                 let (register, ty) = (vreg("a type")?, self.generic_type()?);
-                if let Some(earlier) = self.function[register].ty.replace(ty).filter(|&earlier| earlier != ty) {
+                if let Some(earlier) =
+                    self.function[register].ty.replace(ty).filter(|&earlier| earlier != ty)
+                {
                     bail!(at, "this register already has the type {earlier}");
                 }
             }
@@ -92,8 +96,14 @@ impl Parser<'_, '_> {
     #[inline]
     pub(super) fn sub_register(&mut self) -> Result<SubReg> {
         let at = self.cursor.at;
-        SubReg::from_name(self.cursor.word_bytes())
-            .ok_or_else(|| Error::unknown(at, "sub-register index", self.cursor.since(at), SubReg::all().map(SubReg::name)))
+        SubReg::from_name(self.cursor.word_bytes()).ok_or_else(|| {
+            Error::unknown(
+                at,
+                "sub-register index",
+                self.cursor.since(at),
+                SubReg::all().map(SubReg::name),
+            )
+        })
     }
 
     #[inline]

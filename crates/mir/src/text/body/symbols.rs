@@ -61,7 +61,11 @@ impl<'a, 's> Symbols<'a, 's> {
     fn first_mention(&mut self, function: &mut Function, number: u64, at: usize) -> VReg {
         if number >= self.dense_limit {
             let register = *self.sparse.entry(number).or_insert(self.first_mentions.next_key());
-            return if self.first_mentions.is_valid(register) { register } else { self.create(function, at) };
+            return if self.first_mentions.is_valid(register) {
+                register
+            } else {
+                self.create(function, at)
+            };
         }
         let register = self.create(function, at);
         match self.dense.get_mut(number as usize) {
@@ -86,7 +90,12 @@ impl<'a, 's> Symbols<'a, 's> {
             cursor.at += 1;
             return match PhysReg::from_name(cursor.register_name()) {
                 Some(register) => Ok(register.into()),
-                None => Err(Error::unknown(at, "register", cursor.since(at + 1), PhysReg::all().map(PhysReg::name))),
+                None => Err(Error::unknown(
+                    at,
+                    "register",
+                    cursor.since(at + 1),
+                    PhysReg::all().map(PhysReg::name),
+                )),
             };
         }
         self.named_register(cursor, function)
@@ -111,7 +120,11 @@ impl<'a, 's> Symbols<'a, 's> {
     }
 
     /// Runs `read` on a scalar of the header that stands at `at`, and puts any error there.
-    fn in_header<T>(text: &str, at: usize, read: impl FnOnce(&mut Cursor) -> Result<T>) -> Result<T> {
+    fn in_header<T>(
+        text: &str,
+        at: usize,
+        read: impl FnOnce(&mut Cursor) -> Result<T>,
+    ) -> Result<T> {
         let mut cursor = Cursor::new(text, 0);
         let value = read(&mut cursor).map_err(|error| Error::new(at, error))?;
         if cursor.at < text.len() {
@@ -120,7 +133,12 @@ impl<'a, 's> Symbols<'a, 's> {
         Ok(value)
     }
 
-    pub fn register_in_header(&mut self, function: &mut Function, text: &str, at: usize) -> Result<Reg> {
+    pub fn register_in_header(
+        &mut self,
+        function: &mut Function,
+        text: &str,
+        at: usize,
+    ) -> Result<Reg> {
         let known = self.first_mentions.len();
         let register = Self::in_header(text, at, |cursor| self.register(cursor, function))?;
         if self.first_mentions.len() > known {
@@ -130,14 +148,22 @@ impl<'a, 's> Symbols<'a, 's> {
     }
 
     pub fn constraint(name: &str, at: usize) -> Result<Constraint> {
-        Constraint::from_name(name.as_bytes()).ok_or_else(|| Error::unknown(at, "register class", name, Constraint::names()))
+        Constraint::from_name(name.as_bytes())
+            .ok_or_else(|| Error::unknown(at, "register class", name, Constraint::names()))
     }
 
     /// Takes in one entry of the `registers` list.
     #[inline]
-    pub fn declare(&mut self, function: &mut Function, number: u64, constraint: Constraint, at: usize) -> Result<VReg> {
+    pub fn declare(
+        &mut self,
+        function: &mut Function,
+        number: u64,
+        constraint: Constraint,
+        at: usize,
+    ) -> Result<VReg> {
         let register = self.numbered(function, number, at);
-        if std::mem::replace(&mut function[register].constraint, constraint) != Constraint::Unstated {
+        if std::mem::replace(&mut function[register].constraint, constraint) != Constraint::Unstated
+        {
             bail!(at, "`%{number}` is declared twice");
         }
         Ok(register)
@@ -148,10 +174,16 @@ impl<'a, 's> Symbols<'a, 's> {
         for (register, &at) in self.first_mentions.iter() {
             match function[register].constraint {
                 Constraint::Unstated => {
-                    bail!(at as usize, "this register has no class: give it one where it is written, as in `%0:vgpr_32`")
+                    bail!(
+                        at as usize,
+                        "this register has no class: give it one where it is written, as in `%0:vgpr_32`"
+                    )
                 }
                 Constraint::Class(class) if !class.is_allocatable() => {
-                    bail!(at as usize, "a virtual register cannot have the class {class}, which is not allocatable")
+                    bail!(
+                        at as usize,
+                        "a virtual register cannot have the class {class}, which is not allocatable"
+                    )
                 }
                 _ => {}
             }
@@ -160,14 +192,23 @@ impl<'a, 's> Symbols<'a, 's> {
     }
 
     /// The stack object that the cursor stands at, if it stands at one.
-    pub(super) fn frame_object(&self, cursor: &mut Cursor, function: &Function) -> Result<Option<FrameIndex>> {
+    pub(super) fn frame_object(
+        &self,
+        cursor: &mut Cursor,
+        function: &Function,
+    ) -> Result<Option<FrameIndex>> {
         let at = cursor.at;
         let fixed = cursor.eat_text("%fixed-stack.");
         if !fixed && !cursor.eat_text("%stack.") {
             return Ok(None);
         }
         let Some(&index) = self.frame.get(&(fixed, cursor.digits()?)) else {
-            bail!(at, "`{}` is not in the function's `{}` list", cursor.since(at), if fixed { "fixedStack" } else { "stack" })
+            bail!(
+                at,
+                "`{}` is not in the function's `{}` list",
+                cursor.since(at),
+                if fixed { "fixedStack" } else { "stack" }
+            )
         };
         if cursor.byte(0) == b'.' {
             let name = cursor.word();
@@ -178,18 +219,30 @@ impl<'a, 's> Symbols<'a, 's> {
         Ok(Some(index))
     }
 
-    pub fn frame_in_header(&self, function: &Function, text: &str, at: usize) -> Result<FrameIndex> {
+    pub fn frame_in_header(
+        &self,
+        function: &Function,
+        text: &str,
+        at: usize,
+    ) -> Result<FrameIndex> {
         Self::in_header(text, at, |cursor| {
-            self.frame_object(cursor, function)?.ok_or_else(|| cursor.expected("a stack object, such as `%stack.0`"))
+            self.frame_object(cursor, function)?
+                .ok_or_else(|| cursor.expected("a stack object, such as `%stack.0`"))
         })
     }
 
     /// Takes in the `machineMetadataNodes`, which stand at `at`.
-    pub fn declare_metadata<'t>(&mut self, nodes: impl Iterator<Item = &'t str>, at: usize) -> Result<()> {
+    pub fn declare_metadata<'t>(
+        &mut self,
+        nodes: impl Iterator<Item = &'t str>,
+        at: usize,
+    ) -> Result<()> {
         let mut contents = Vec::new();
         for node in nodes {
             let parts = node.strip_prefix('!').and_then(|node| node.split_once('='));
-            let Some((Ok(number), content)) = parts.map(|(number, content)| (number.trim_ascii().parse(), content)) else {
+            let Some((Ok(number), content)) =
+                parts.map(|(number, content)| (number.trim_ascii().parse(), content))
+            else {
                 bail!(at, "expected a node such as `!0 = !{{}}`, not `{node}`")
             };
             if !self.machine_metadata.insert(number) {

@@ -8,8 +8,8 @@ use crate::inline_asm::{self, Effects, Group};
 use crate::text::Style;
 use crate::text::output::Output;
 use crate::{
-    Block, CERTAIN, Function, Inst, InstFlags, Instruction, Operand, Reg, RegFlags, RegOperand, Trailer,
-    normalize_probabilities,
+    Block, CERTAIN, Function, Inst, InstFlags, Instruction, Operand, Reg, RegFlags, RegOperand,
+    Trailer, normalize_probabilities,
 };
 
 pub(crate) fn write(out: &mut String, function: &Function, style: Style) {
@@ -91,6 +91,13 @@ pub fn print_instruction(function: &Function, inst: Inst) -> String {
     out
 }
 
+/// A register as MIR writes it, without its class.
+pub fn print_register(function: &Function, register: Reg) -> String {
+    let mut out = String::new();
+    write_register(&mut out, function, register);
+    out
+}
+
 #[inline]
 pub(crate) fn write_register(out: &mut String, function: &Function, register: Reg) {
     let Some(vreg) = register.virt() else {
@@ -105,10 +112,20 @@ pub(crate) fn write_register(out: &mut String, function: &Function, register: Re
 }
 
 #[inline]
-fn write_instruction(out: &mut String, function: &Function, instruction: Instruction, trailer: Option<&Trailer>) {
-    let is_result = |operand: &&Operand| operand.reg().is_some_and(|reg| reg.flags & (RegFlags::DEF | RegFlags::IMPLICIT) == RegFlags::DEF);
+fn write_instruction(
+    out: &mut String,
+    function: &Function,
+    instruction: Instruction,
+    trailer: Option<&Trailer>,
+) {
+    let is_result = |operand: &&Operand| {
+        operand
+            .reg()
+            .is_some_and(|reg| reg.flags & (RegFlags::DEF | RegFlags::IMPLICIT) == RegFlags::DEF)
+    };
     let results = instruction.operands.iter().take_while(is_result).count();
-    let shows_ties = instruction.regs().any(|register| register.extra_tie != 0) && has_undeclared_ties(instruction);
+    let shows_ties = instruction.regs().any(|register| register.extra_tie != 0)
+        && has_undeclared_ties(instruction);
     let mut writer = OperandWriter { out, function, instruction, results, shows_ties, typed: 0 };
     for position in 0..results {
         writer.operand(position);
@@ -121,7 +138,11 @@ fn write_instruction(out: &mut String, function: &Function, instruction: Instruc
     }
     writer.out.push_str(instruction.opcode.name());
     for position in results..instruction.operands.len() {
-        if position == results { writer.out.push(' ') } else { writer.out.push_str(", ") }
+        if position == results {
+            writer.out.push(' ')
+        } else {
+            writer.out.push_str(", ")
+        }
         writer.operand(position);
     }
 
@@ -139,8 +160,12 @@ fn write_instruction(out: &mut String, function: &Function, instruction: Instruc
 }
 
 fn has_undeclared_ties(instruction: Instruction) -> bool {
-    let declared = |position: usize| instruction.opcode.operands().get(position).and_then(|operand| operand.tied_to());
-    (0..instruction.operands.len()).any(|position| instruction.tied_result(position).is_some_and(|tie| Some(tie) != declared(position)))
+    let declared = |position: usize| {
+        instruction.opcode.operands().get(position).and_then(|operand| operand.tied_to())
+    };
+    (0..instruction.operands.len()).any(|position| {
+        instruction.tied_result(position).is_some_and(|tie| Some(tie) != declared(position))
+    })
 }
 
 struct OperandWriter<'a> {
@@ -165,10 +190,14 @@ impl OperandWriter<'_> {
                 self.out.push_str("%bb.");
                 self.out.number(block.as_bits());
             }
-            Operand::Frame(index) => self.out.push_str(&function.texts[function.frame[index].reference]),
+            Operand::Frame(index) => {
+                self.out.push_str(&function.texts[function.frame[index].reference])
+            }
             Operand::Mask(mask) => self.out.push_str(&function.texts[function.masks[mask].0]),
             Operand::LaneMask(lanes) => self.out.display(format_args!("lanemask(0x{lanes:016X})")),
-            Operand::Global(text) | Operand::Other(_, text) => self.out.push_str(&function.texts[text]),
+            Operand::Global(text) | Operand::Other(_, text) => {
+                self.out.push_str(&function.texts[text])
+            }
         }
     }
 
@@ -192,10 +221,14 @@ impl OperandWriter<'_> {
             self.out.push(':');
             self.out.push_str(data.constraint.name());
         }
-        if self.shows_ties && let Some(result) = self.instruction.tied_result(position) {
+        if self.shows_ties
+            && let Some(result) = self.instruction.tied_result(position)
+        {
             self.out.display(format_args!("(tied-def {result})"));
         }
-        if let Some(ty) = data.and_then(|data| data.ty).filter(|_| self.is_first_of_its_type(position)) {
+        if let Some(ty) =
+            data.and_then(|data| data.ty).filter(|_| self.is_first_of_its_type(position))
+        {
             self.out.push('(');
             ty.write(self.out);
             self.out.push(')');
@@ -220,7 +253,11 @@ impl OperandWriter<'_> {
         show(RegFlags::KILLED, "killed ");
         show(RegFlags::UNDEF, "undef ");
         show(RegFlags::EARLY_CLOBBER, "early-clobber ");
-        let fixed = if register.is_def() { Property::FIXED_RESULT_REGISTERS } else { Property::FIXED_SOURCE_REGISTERS };
+        let fixed = if register.is_def() {
+            Property::FIXED_RESULT_REGISTERS
+        } else {
+            Property::FIXED_SOURCE_REGISTERS
+        };
         if register.reg.phys().is_some() && !self.instruction.opcode.has(fixed) {
             show(RegFlags::RENAMABLE, "renamable ");
         }
@@ -279,13 +316,20 @@ fn describe_effects(effects: Effects) -> String {
         (Effects::ALIGNS_STACK, "alignstack "),
         (Effects::MAY_UNWIND, "unwind "),
     ];
-    let dialect = if effects.contains(Effects::INTEL_DIALECT) { "inteldialect" } else { "attdialect" };
-    words.iter().filter(|(flag, _)| effects.contains(*flag)).map(|(_, word)| *word).chain([dialect]).collect()
+    let dialect =
+        if effects.contains(Effects::INTEL_DIALECT) { "inteldialect" } else { "attdialect" };
+    words
+        .iter()
+        .filter(|(flag, _)| effects.contains(*flag))
+        .map(|(_, word)| *word)
+        .chain([dialect])
+        .collect()
 }
 
 fn describe_group(group: Group) -> String {
     let mut text = group.kind().to_owned();
-    if let Some(constraint) = group.class().map(|class| class.title()).or(group.memory_constraint()) {
+    if let Some(constraint) = group.class().map(|class| class.title()).or(group.memory_constraint())
+    {
         text.extend([":", constraint]);
     }
     if let Some(tied) = group.tied_group() {

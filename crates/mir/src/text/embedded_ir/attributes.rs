@@ -28,15 +28,21 @@ impl Convention {
     }
 
     fn from_keyword(word: &str) -> Option<Convention> {
-        Some(match word.strip_prefix("amdgpu_").unwrap_or(if word == "spir_kernel" { "kernel" } else { "" }) {
-            "kernel" => Convention::Kernel,
-            "vs" | "ps" | "es" | "ls" => Convention::Shader,
-            "gs" | "hs" => Convention::MergedShader,
-            "cs" => Convention::Compute,
-            "cs_chain" | "cs_chain_preserve" => Convention::Chain,
-            "gfx" | "gfx_whole_wave" => Convention::Graphics,
-            _ => return None,
-        })
+        Some(
+            match word.strip_prefix("amdgpu_").unwrap_or(if word == "spir_kernel" {
+                "kernel"
+            } else {
+                ""
+            }) {
+                "kernel" => Convention::Kernel,
+                "vs" | "ps" | "es" | "ls" => Convention::Shader,
+                "gs" | "hs" => Convention::MergedShader,
+                "cs" => Convention::Compute,
+                "cs_chain" | "cs_chain_preserve" => Convention::Chain,
+                "gfx" | "gfx_whole_wave" => Convention::Graphics,
+                _ => return None,
+            },
+        )
     }
 }
 
@@ -65,7 +71,9 @@ fn attribute_list(text: &str) -> impl Iterator<Item = Attribute<'_>> {
         (name, value, rest) = match rest.strip_prefix('"') {
             Some(quoted) => quoted.split_once('"').map(|(name, rest)| (name, "", rest))?,
             None if rest.is_empty() => return None,
-            None => rest.split_once([' ', '\n']).map_or((rest, "", ""), |(name, rest)| (name, "", rest)),
+            None => {
+                rest.split_once([' ', '\n']).map_or((rest, "", ""), |(name, rest)| (name, "", rest))
+            }
         };
         if let Some(quoted) = rest.strip_prefix("=\"") {
             (value, rest) = quoted.split_once('"')?;
@@ -77,7 +85,10 @@ fn attribute_list(text: &str) -> impl Iterator<Item = Attribute<'_>> {
 impl<'s> IrFunction<'s> {
     /// The value of an attribute; empty if it has none.
     pub fn attribute(&self, name: &str) -> Option<&'s str> {
-        self.attributes.iter().rfind(|attribute| attribute.name == name).map(|attribute| attribute.value)
+        self.attributes
+            .iter()
+            .rfind(|attribute| attribute.name == name)
+            .map(|attribute| attribute.value)
     }
 }
 
@@ -89,7 +100,10 @@ pub(super) fn with_target_flags(list: &str, flags: &TargetFlags) -> Option<Strin
     let mut edited = list.trim_ascii_end().to_owned();
     let own_features = find("target-features").filter(|_| !flags.features.is_empty());
     if let Some(own) = &own_features {
-        edited.insert_str(own.end - 1, &format!("{}{}", if own.value.is_empty() { "" } else { "," }, flags.features));
+        edited.insert_str(
+            own.end - 1,
+            &format!("{}{}", if own.value.is_empty() { "" } else { "," }, flags.features),
+        );
     }
     if !flags.cpu.is_empty() && find("target-cpu").is_none() {
         edited.display(format_args!(" \"target-cpu\"=\"{}\"", flags.cpu));
@@ -104,7 +118,9 @@ impl<'s> IrModule<'s> {
     /// The attribute groups that a definition refers to.
     fn groups_of(&self, definition: &Definition) -> impl Iterator<Item = Range<usize>> {
         let words = attribute_list(&self.text[definition.attributes.clone()]);
-        words.filter_map(|word| self.groups.get(&word.name.strip_prefix('#')?.parse().ok()?).cloned())
+        words.filter_map(|word| {
+            self.groups.get(&word.name.strip_prefix('#')?.parse().ok()?).cloned()
+        })
     }
 
     /// The function that the module defines or declares under `name`.
@@ -132,9 +148,14 @@ impl<'s> IrModule<'s> {
                 _ => {
                     // Attributes stand before the section, the alignment and any metadata.
                     let is_later = |word: &Attribute| {
-                        word.name.starts_with('!') || ["section", "comdat", "align", "gc", "personality"].contains(&word.name)
+                        word.name.starts_with('!')
+                            || ["section", "comdat", "align", "gc", "personality"]
+                                .contains(&word.name)
                     };
-                    let length = attribute_list(own).take_while(|word| !is_later(word)).last().map_or(0, |word| word.end);
+                    let length = attribute_list(own)
+                        .take_while(|word| !is_later(word))
+                        .last()
+                        .map_or(0, |word| word.end);
                     let start = definition.attributes.start;
                     let list = start..start + own[..length].trim_ascii_end().len();
                     if !list.is_empty() {
@@ -148,12 +169,20 @@ impl<'s> IrModule<'s> {
         }
         lists.sort_by_key(|list| list.start);
         lists.dedup();
-        edits.extend(lists.into_iter().filter_map(|list| Some((list.clone(), with_target_flags(&self.text[list], flags)?))));
+        edits.extend(
+            lists.into_iter().filter_map(|list| {
+                Some((list.clone(), with_target_flags(&self.text[list], flags)?))
+            }),
+        );
         if let Some(attributes) = with_target_flags("", flags).filter(|_| needs_new_group) {
-            let first_line = self.text.lines().find(|line| !line.trim_ascii().is_empty()).unwrap_or_default();
+            let first_line =
+                self.text.lines().find(|line| !line.trim_ascii().is_empty()).unwrap_or_default();
             let indentation = &first_line[..first_line.len() - first_line.trim_ascii_start().len()];
             let end = self.text.len();
-            edits.push((end..end, format!("\n{indentation}attributes #{unused_group} = {{{attributes}}}")));
+            edits.push((
+                end..end,
+                format!("\n{indentation}attributes #{unused_group} = {{{attributes}}}"),
+            ));
         }
         edits.sort_by_key(|(range, _)| range.start);
         edits

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use attributes::{Convention, IrFunction};
 pub(crate) use names::{split_name, write_name};
-pub(crate) use values::AddressSpaces;
+pub(crate) use values::{AddressSpaces, plain_global};
 
 use super::TargetFlags;
 use super::output::Output;
@@ -63,7 +63,9 @@ impl<'s> IrModule<'s> {
     #[inline]
     fn scan_line(&mut self, line: &'s str, at: usize) -> Option<()> {
         match line.as_bytes().first()? {
-            b'd' if line.starts_with("define ") || line.starts_with("declare ") => self.scan_function(at)?,
+            b'd' if line.starts_with("define ") || line.starts_with("declare ") => {
+                self.scan_function(at)?
+            }
             b'@' => {
                 let (name, rest) = split_name(&line[1..])?;
                 self.variables.insert(name, rest.trim_ascii_start().strip_prefix('=')?);
@@ -100,7 +102,12 @@ impl<'s> IrModule<'s> {
             previous.end = at;
         }
         self.functions.insert(name, self.definitions.len());
-        self.definitions.push(Definition { prefix: at..sigil, attributes, end: text.len(), has_body });
+        self.definitions.push(Definition {
+            prefix: at..sigil,
+            attributes,
+            end: text.len(),
+            has_body,
+        });
         Some(())
     }
 
@@ -116,8 +123,12 @@ impl<'s> IrModule<'s> {
 
     /// The address space of a global variable or function, if there is one of that name.
     pub fn global_address_space(&self, name: &str) -> Option<u32> {
-        let Some(variable) = self.variables.get(name) else { return self.definition(name).map(|_| 0) };
-        let qualifiers = variable.split_ascii_whitespace().take_while(|word| !matches!(*word, "global" | "constant"));
+        let Some(variable) = self.variables.get(name) else {
+            return self.definition(name).map(|_| 0);
+        };
+        let qualifiers = variable
+            .split_ascii_whitespace()
+            .take_while(|word| !matches!(*word, "global" | "constant"));
         Some(qualifiers.filter_map(values::address_space).next().unwrap_or(0))
     }
 
@@ -127,7 +138,12 @@ impl<'s> IrModule<'s> {
     }
 
     /// Writes the module that stands in where a file has none: an empty function for each name.
-    pub fn write_stub<'a>(out: &mut String, file: &str, flags: &TargetFlags, names: impl Iterator<Item = &'a str>) {
+    pub fn write_stub<'a>(
+        out: &mut String,
+        file: &str,
+        flags: &TargetFlags,
+        names: impl Iterator<Item = &'a str>,
+    ) {
         let attributes = attributes::with_target_flags("", flags).unwrap_or_default();
         out.push_str("  source_filename = ");
         names::write_string(out, file);
@@ -136,7 +152,11 @@ impl<'s> IrModule<'s> {
         for name in names {
             out.push_str("\n  \n  define void @");
             write_name(out, name);
-            out.extend(["()", if attributes.is_empty() { "" } else { " #0" }, " {\n  entry:\n    unreachable\n  }"]);
+            out.extend([
+                "()",
+                if attributes.is_empty() { "" } else { " #0" },
+                " {\n  entry:\n    unreachable\n  }",
+            ]);
         }
         if !attributes.is_empty() {
             out.extend(["\n  \n  attributes #0 = {", &attributes, "}"]);

@@ -11,7 +11,8 @@ fn is_name_byte(byte: u8) -> bool {
 /// The name at the start of `text`, without its quotes and escapes, and what follows it.
 pub(crate) fn split_name(text: &str) -> Option<(Cow<'_, str>, &str)> {
     let Some(quoted) = text.strip_prefix('"') else {
-        let (name, rest) = text.split_at(text.bytes().take_while(|&byte| is_name_byte(byte)).count());
+        let (name, rest) =
+            text.split_at(text.bytes().take_while(|&byte| is_name_byte(byte)).count());
         return (!name.is_empty()).then(|| (name.into(), rest));
     };
     let (name, rest) = quoted.split_once('"')?;
@@ -20,7 +21,8 @@ pub(crate) fn split_name(text: &str) -> Option<(Cow<'_, str>, &str)> {
     }
     let (mut bytes, mut at) = (Vec::new(), 0);
     while let Some(&byte) = name.as_bytes().get(at) {
-        let escaped = name.get(at + 1..at + 3).and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        let escaped =
+            name.get(at + 1..at + 3).and_then(|digits| u8::from_str_radix(digits, 16).ok());
         let (value, length) = match (byte, escaped) {
             (b'\\', Some(value)) => (value, 3),
             (b'\\', None) if name[at + 1..].starts_with('\\') => (byte, 2),

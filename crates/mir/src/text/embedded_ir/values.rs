@@ -39,15 +39,33 @@ fn result_space(instruction: &str) -> Option<u32> {
     }
 }
 
+/// The global that a constant expression comes down to, if it only casts it or adds zero to it.
+pub(crate) fn plain_global(constant: &str) -> Option<Cow<'_, str>> {
+    let (before, rest) = constant.split_once('@')?;
+    let (name, after) = split_name(rest)?;
+    let mut indices = after.split([' ', ',', ')']).filter_map(|word| word.parse::<i64>().ok());
+    let is_plain = !before.contains("addrspacecast")
+        && !before.contains("ptrtoint")
+        && indices.all(|index| index == 0);
+    is_plain.then_some(name)
+}
+
 /// The pointers of one IR function that are not in address space 0.
 pub(crate) struct AddressSpaces<'s>(FxHashMap<Cow<'s, str>, u32>);
 
 impl<'s> AddressSpaces<'s> {
     pub fn scan(function: &'s str) -> Self {
         let mut spaces = FxHashMap::default();
-        let body = function.find('@').and_then(|name| skip_parentheses(&function[name..])).unwrap_or_default();
+        let body = function
+            .find('@')
+            .and_then(|name| skip_parentheses(&function[name..]))
+            .unwrap_or_default();
         let signature = &function[..function.len() - body.len()];
-        let mut parameters = signature.split_once('@').and_then(|(_, rest)| rest.split_once('(')).unwrap_or_default().1;
+        let mut parameters = signature
+            .split_once('@')
+            .and_then(|(_, rest)| rest.split_once('('))
+            .unwrap_or_default()
+            .1;
         for position in 0.. {
             let rest = after_first_operand(parameters);
             let parameter = &parameters[..parameters.len() - rest.len()];
@@ -61,7 +79,9 @@ impl<'s> AddressSpaces<'s> {
         }
         for line in body.lines().filter(|line| line.contains("addrspace(")) {
             let result = line.trim_ascii_start().strip_prefix('%').and_then(split_name);
-            spaces.extend(result.and_then(|(name, rest)| Some((name, result_space(&rest[find_unquoted(rest, b"=")? + 1..])?))));
+            spaces.extend(result.and_then(|(name, rest)| {
+                Some((name, result_space(&rest[find_unquoted(rest, b"=")? + 1..])?))
+            }));
         }
         AddressSpaces(spaces)
     }

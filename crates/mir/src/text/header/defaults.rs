@@ -28,7 +28,8 @@ pub(crate) fn fill_defaults(header: &mut Record, subtarget: &Subtarget, ir: &IrF
         Convention::Graphics if !subtarget.uses_flat_scratch() => &FIXED_ARGUMENTS[..1],
         Convention::Chain => &[("privateSegmentBuffer", "$sgpr48_sgpr49_sgpr50_sgpr51", "")],
         Convention::MergedShader
-            if subtarget.generation() >= Generation::Gfx9 && !subtarget.has(feature::ARCHITECTED_FLAT_SCRATCH) =>
+            if subtarget.generation() >= Generation::Gfx9
+                && !subtarget.has(feature::ARCHITECTED_FLAT_SCRATCH) =>
         {
             &[("privateSegmentWaveByteOffset", "$sgpr5", "")]
         }
@@ -49,14 +50,19 @@ pub(crate) fn fill_defaults(header: &mut Record, subtarget: &Subtarget, ir: &IrF
         info.set("occupancy", limits.occupancy(info.number("ldsSize")).to_string());
     }
     // gfx908 cannot copy between AGPRs, so its last VGPR is kept free for that.
-    if subtarget.has(feature::MAI_INSTS) && !subtarget.has(feature::GFX90A_INSTS) && !info.has("vgprForAGPRCopy") {
+    if subtarget.has(feature::MAI_INSTS)
+        && !subtarget.has(feature::GFX90A_INSTS)
+        && !info.has("vgprForAGPRCopy")
+    {
         info.set("vgprForAGPRCopy", format!("$vgpr{}", limits.vector_registers().0 - 1));
     }
     // gfx12 has neither bit in its MODE register, and llc ignores what the document says.
     let mode = info.record("mode");
     if subtarget.generation() >= Generation::Gfx12 {
-        let stated = |attribute, default| ir.attribute(attribute).map_or(default, |value| value == "true");
-        let is_shader = ir.convention.is_graphics_stage() || matches!(ir.convention, Convention::Compute | Convention::Chain);
+        let stated =
+            |attribute, default| ir.attribute(attribute).map_or(default, |value| value == "true");
+        let is_shader = ir.convention.is_graphics_stage()
+            || matches!(ir.convention, Convention::Compute | Convention::Chain);
         mode.set("ieee", stated("amdgpu-ieee", !is_shader).to_string());
         mode.set("dx10-clamp", stated("amdgpu-dx10-clamp", true).to_string());
     }
@@ -102,7 +108,10 @@ impl Limits<'_> {
     fn waves_per_group(&self) -> [u64; 2] {
         let largest = if self.ir.convention.is_graphics_stage() { self.wave_size() } else { 1024 };
         let mut stated = self.numbers("amdgpu-flat-work-group-size");
-        let stated = stated.next().zip(stated.next()).filter(|&(low, high)| 1 <= low && low <= high && high <= 1024);
+        let stated = stated
+            .next()
+            .zip(stated.next())
+            .filter(|&(low, high)| 1 <= low && low <= high && high <= 1024);
         <[u64; 2]>::from(stated.unwrap_or((1, largest))).map(|size| size.div_ceil(self.wave_size()))
     }
 
@@ -113,12 +122,18 @@ impl Limits<'_> {
             (feature::ADDRESSABLELOCALMEMORYSIZE163840, 163840),
             (feature::ADDRESSABLELOCALMEMORYSIZE327680, 327680),
         ];
-        let lds = sizes.iter().find(|(feature, _)| self.subtarget.has(*feature)).map_or(32768, |(_, size)| *size);
+        let lds = sizes
+            .iter()
+            .find(|(feature, _)| self.subtarget.has(*feature))
+            .map_or(32768, |(_, size)| *size);
         let doubled = if self.spans_two_units() { 2 } else { 1 };
         let resident = self.waves_per_group().map(|waves| {
             // A group of several waves needs one of the unit's 16 barriers.
             let barriers = if waves == 1 { u64::MAX } else { 16 * doubled };
-            waves * (self.wave_slots() * self.simds() / waves).min(barriers).min(lds * doubled / lds_bytes.max(1))
+            waves
+                * (self.wave_slots() * self.simds() / waves)
+                    .min(barriers)
+                    .min(lds * doubled / lds_bytes.max(1))
         });
         resident[0].max(resident[1]).div_ceil(self.simds()).clamp(1, self.wave_slots())
     }
@@ -126,7 +141,10 @@ impl Limits<'_> {
     /// The fewest waves that must fit on a SIMD together.
     fn least_waves(&self) -> u64 {
         let implied = self.waves_per_group()[1].div_ceil(self.simds());
-        self.numbers("amdgpu-waves-per-eu").next().unwrap_or(0).clamp(implied, self.wave_slots().max(implied))
+        self.numbers("amdgpu-waves-per-eu")
+            .next()
+            .unwrap_or(0)
+            .clamp(implied, self.wave_slots().max(implied))
     }
 
     /// How many VGPRs and how many AGPRs the function may use.
@@ -137,9 +155,15 @@ impl Limits<'_> {
         let (total, granule, addressable) = match self.subtarget.generation() {
             _ if unified => (512, 8, 512),
             generation if generation < Generation::Gfx10 => (256, 4, 256),
-            _ if has(feature::WITH_1024_ADDRESSABLE_VGPRS) => (512 * per_lane, 8 * per_lane, 512 * per_lane),
+            _ if has(feature::WITH_1024_ADDRESSABLE_VGPRS) => {
+                (512 * per_lane, 8 * per_lane, 512 * per_lane)
+            }
             _ if has(feature::ALLOCATE1_5XVGPRS) => (768 * per_lane, 12 * per_lane, 256),
-            _ => (512 * per_lane, 4 * per_lane * if has(feature::GFX10_3_INSTS) { 2 } else { 1 }, 256),
+            _ => (
+                512 * per_lane,
+                4 * per_lane * if has(feature::GFX10_3_INSTS) { 2 } else { 1 },
+                256,
+            ),
         };
         let most = (total / self.least_waves() / granule * granule).min(addressable);
         let asked = self.numbers("amdgpu-num-vgpr").next().map(|count| count << u32::from(unified));
@@ -147,7 +171,10 @@ impl Limits<'_> {
         if !unified {
             return (count, if has(feature::MAI_INSTS) { count } else { 0 });
         }
-        let accumulators = self.numbers("amdgpu-agpr-alloc").next().map_or(count / 2, |least| least.next_multiple_of(4));
+        let accumulators = self
+            .numbers("amdgpu-agpr-alloc")
+            .next()
+            .map_or(count / 2, |least| least.next_multiple_of(4));
         let vector = count.saturating_sub(accumulators).min(256);
         (vector, (count - vector).min(256))
     }
@@ -160,6 +187,10 @@ impl Limits<'_> {
             generation if generation < Generation::Gfx10 => 102,
             _ => 106,
         };
-        self.numbers("amdgpu-num-sgpr").next().filter(|&asked| asked > 0).unwrap_or(addressable).min(addressable)
+        self.numbers("amdgpu-num-sgpr")
+            .next()
+            .filter(|&asked| asked > 0)
+            .unwrap_or(addressable)
+            .min(addressable)
     }
 }

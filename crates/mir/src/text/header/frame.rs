@@ -6,7 +6,11 @@ use crate::text::body::Symbols;
 use crate::{FrameObject, Function, Result};
 
 /// Adds the stack objects to `function`, and renumbers them and the references to them in `header`.
-pub(crate) fn read_frame(header: &mut Record, symbols: &mut Symbols, function: &mut Function) -> Result<()> {
+pub(crate) fn read_frame(
+    header: &mut Record,
+    symbols: &mut Symbols,
+    function: &mut Function,
+) -> Result<()> {
     let mut max_alignment = header.record("frameInfo").number("maxAlignment");
     let mut saves_registers = false;
     // Fixed objects grow downward from the incoming stack pointer, and are printed last first.
@@ -36,7 +40,11 @@ pub(crate) fn read_frame(header: &mut Record, symbols: &mut Symbols, function: &
     if saves_registers {
         frame.set("isCalleeSavedInfoValid", "true");
     }
-    for (map, key) in [("frameInfo", "stackProtector"), ("frameInfo", "functionContext"), ("machineFunctionInfo", "scavengeFI")] {
+    for (map, key) in [
+        ("frameInfo", "stackProtector"),
+        ("frameInfo", "functionContext"),
+        ("machineFunctionInfo", "scavengeFI"),
+    ] {
         let record = header.record(map);
         if !record.text(key).is_empty() {
             let index = symbols.frame_in_header(function, record.text(key), record.place(key))?;
@@ -48,9 +56,13 @@ pub(crate) fn read_frame(header: &mut Record, symbols: &mut Symbols, function: &
 
 fn hide_what_does_not_apply(object: &mut Record, fixed: bool) -> Result<()> {
     match (fixed, object.text("type")) {
-        (true, "spill-slot") => ["isImmutable", "isAliased"].iter().for_each(|key| object.hide(key)),
+        (true, "spill-slot") => {
+            ["isImmutable", "isAliased"].iter().for_each(|key| object.hide(key))
+        }
         (false, "variable-sized") => object.hide("size"),
-        (false, _) if !object.has("size") => bail!(object.place("size"), "this stack object needs a `size`"),
+        (false, _) if !object.has("size") => {
+            bail!(object.place("size"), "this stack object needs a `size`")
+        }
         _ => {}
     }
     Ok(())

@@ -33,8 +33,11 @@ pub(crate) struct Record<'s> {
 
 /// The physical register that `text` names.
 pub(crate) fn physical_register(text: &str, at: usize) -> Result<PhysReg> {
-    let Some(name) = text.strip_prefix('$') else { bail!(at, "expected a physical register, such as `$sgpr0`") };
-    PhysReg::from_name(name).ok_or_else(|| Error::unknown(at, "register", name, PhysReg::all().map(PhysReg::name)))
+    let Some(name) = text.strip_prefix('$') else {
+        bail!(at, "expected a physical register, such as `$sgpr0`")
+    };
+    PhysReg::from_name(name)
+        .ok_or_else(|| Error::unknown(at, "register", name, PhysReg::all().map(PhysReg::name)))
 }
 
 fn integer(text: &str) -> Option<i128> {
@@ -47,7 +50,9 @@ fn integer(text: &str) -> Option<i128> {
 fn scalar<'s>(text: Cow<'s, str>, at: usize, key: &Key, shape: Shape) -> Result<Cow<'s, str>> {
     let name = key.name;
     let is_default = matches!(key.missing, Missing::Is(default) if default == text);
-    let decimal = |value: i128| if text.starts_with(['0', '+']) { value.to_string().into() } else { text.clone() };
+    let decimal = |value: i128| {
+        if text.starts_with(['0', '+']) { value.to_string().into() } else { text.clone() }
+    };
     Ok(match shape {
         _ if is_default => text,
         Shape::Bool => match text.to_ascii_lowercase().as_str() {
@@ -93,7 +98,9 @@ fn conform<'s>(node: Node<'s>, key: &Key, shape: Shape) -> Result<Setting<'s>> {
             let is_as_missing = items.is_empty() && matches!(shape, Shape::List(_));
             if is_as_missing { Setting::Unset } else { Setting::List(items) }
         }
-        (Shape::List(_) | Shape::InlineList(_), _) => bail!(node.at, "`{}` must be a list", key.name),
+        (Shape::List(_) | Shape::InlineList(_), _) => {
+            bail!(node.at, "`{}` must be a list", key.name)
+        }
         (_, Value::Scalar(text)) => Setting::Scalar(scalar(text, node.at, key, shape)?),
         _ => bail!(node.at, "`{}` must be a single value", key.name),
     })
@@ -185,7 +192,9 @@ impl<'s> Record<'s> {
 
     /// The scalars of a list.
     pub fn texts(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.items(name).iter().filter_map(|item| if let Setting::Scalar(text) = item { Some(&**text) } else { None })
+        self.items(name)
+            .iter()
+            .filter_map(|item| if let Setting::Scalar(text) = item { Some(&**text) } else { None })
     }
 
     fn slot(&mut self, name: &str) -> &mut Setting<'s> {
@@ -205,7 +214,9 @@ impl<'s> Record<'s> {
     pub fn record(&mut self, name: &str) -> &mut Record<'s> {
         let position = self.position(name);
         let (value, at) = &mut self.values[position];
-        if let (Setting::Unset, Shape::Map(keys) | Shape::InlineMap(keys)) = (&*value, self.keys[position].shape) {
+        if let (Setting::Unset, Shape::Map(keys) | Shape::InlineMap(keys)) =
+            (&*value, self.keys[position].shape)
+        {
             *value = Setting::Record(Record::new(keys, *at));
         }
         let Setting::Record(record) = value else { unreachable!("`{name}` is a mapping") };
@@ -214,8 +225,11 @@ impl<'s> Record<'s> {
 
     /// The mappings of a list.
     pub fn records(&mut self, name: &str) -> impl Iterator<Item = &mut Record<'s>> + use<'_, 's> {
-        let items = if let Setting::List(items) = self.slot(name) { &mut items[..] } else { &mut [] };
-        items.iter_mut().filter_map(|item| if let Setting::Record(record) = item { Some(record) } else { None })
+        let items =
+            if let Setting::List(items) = self.slot(name) { &mut items[..] } else { &mut [] };
+        items
+            .iter_mut()
+            .filter_map(|item| if let Setting::Record(record) = item { Some(record) } else { None })
     }
 
     pub fn reverse(&mut self, name: &str) {
@@ -244,7 +258,13 @@ impl<'s> Record<'s> {
     }
 
     /// The first line is already indented.
-    fn write_lines(&self, out: &mut String, style: Style, depth: usize, code: &mut dyn FnMut(&mut String, &str)) {
+    fn write_lines(
+        &self,
+        out: &mut String,
+        style: Style,
+        depth: usize,
+        code: &mut dyn FnMut(&mut String, &str),
+    ) {
         for (number, (key, value)) in self.shown(style).enumerate() {
             if number > 0 {
                 indent(out, depth);

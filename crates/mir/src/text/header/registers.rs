@@ -25,7 +25,9 @@ pub(crate) fn read_registers(
 ) -> Result<()> {
     let on_its_own_lines = reader.rest().trim_ascii_start().starts_with(b"- ");
     if !on_its_own_lines {
-        return items(reader.value(column)?)?.into_iter().try_for_each(|item| read_entry(item, symbols, function));
+        return items(reader.value(column)?)?
+            .into_iter()
+            .try_for_each(|item| read_entry(item, symbols, function));
     }
     // This list is a third of a large file, so entries in llc's own layout skip the YAML reader.
     loop {
@@ -72,7 +74,12 @@ fn read_entry(node: Node, symbols: &mut Symbols, function: &mut Function) -> Res
     Ok(())
 }
 
-fn optional_register(entry: &Record, key: &str, symbols: &mut Symbols, function: &mut Function) -> Result<Reg> {
+fn optional_register(
+    entry: &Record,
+    key: &str,
+    symbols: &mut Symbols,
+    function: &mut Function,
+) -> Result<Reg> {
     match entry.text(key) {
         "" => Ok(Reg::NONE),
         text => symbols.register_in_header(function, text, entry.place(key)),
@@ -80,7 +87,11 @@ fn optional_register(entry: &Record, key: &str, symbols: &mut Symbols, function:
 }
 
 /// Reads the value of the function's `liveins`.
-pub(crate) fn read_live_ins(list: Node, symbols: &mut Symbols, function: &mut Function) -> Result<()> {
+pub(crate) fn read_live_ins(
+    list: Node,
+    symbols: &mut Symbols,
+    function: &mut Function,
+) -> Result<()> {
     for item in items(list)? {
         let entry = Record::read(LIVE_IN, item)?;
         let copy = optional_register(&entry, "virtual-reg", symbols, function)?;
@@ -103,7 +114,14 @@ fn write_list_key(out: &mut String, key: &str, is_empty: bool, style: Style) -> 
     !is_empty
 }
 
-fn write_optional_register(out: &mut String, flow: &mut Flow, key: &str, register: Reg, function: &Function, style: Style) {
+fn write_optional_register(
+    out: &mut String,
+    flow: &mut Flow,
+    key: &str,
+    register: Reg,
+    function: &Function,
+    style: Style,
+) {
     if register != Reg::NONE || style == Style::Full {
         flow.next(out);
         out.extend([key, ": '"]);

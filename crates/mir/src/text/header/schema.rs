@@ -154,11 +154,7 @@ const FRAME: &[Key] = &[
 
 const SAVE_POINT: &[Key] = &[key("point", Text, Refused), list("registers", &Register)];
 
-const STACK_ID: Key = key(
-    "stack-id",
-    OneOf(&["default", "sgpr-spill", "noalloc"]),
-    Is("default"),
-);
+const STACK_ID: Key = key("stack-id", OneOf(&["default", "sgpr-spill", "noalloc"]), Is("default"));
 
 const FIXED_OBJECT: &[Key] = &[
     number("id"),
@@ -202,7 +198,11 @@ const ENTRY_VALUE: &[Key] = &[
 const CALL_SITE: &[Key] = &[
     number("bb"),
     number("offset"),
-    key("fwdArgRegs", InlineList(&InlineMap(&[number("arg"), key("reg", Register, Refused)])), Is("")),
+    key(
+        "fwdArgRegs",
+        InlineList(&InlineMap(&[number("arg"), key("reg", Register, Refused)])),
+        Is(""),
+    ),
     key("calleeTypeIds", InlineList(&Unsigned), Omitted),
 ];
 
@@ -217,7 +217,8 @@ const JUMP_TABLES: &[Key] = &[
     list("entries", &Map(&[number("id"), key("blocks", InlineList(&Text), Is(""))])),
 ];
 
-const CALLED_GLOBAL: &[Key] = &[number("bb"), number("offset"), key("callee", Text, Refused), number("flags")];
+const CALLED_GLOBAL: &[Key] =
+    &[number("bb"), number("offset"), key("callee", Text, Refused), number("flags")];
 
 const FUNCTION_INFO: &[Key] = &[
     count("explicitKernArgSize"),
@@ -271,8 +272,11 @@ const MODE: &[Key] = &[
 /// Where the hardware or the caller puts an argument: a register of `$class`, or the stack.
 macro_rules! argument {
     ($name:literal, $class:expr) => {{
-        const PLACE: &[Key] =
-            &[key("reg", RegisterIn($class), Omitted), key("offset", Unsigned, Omitted), key("mask", Unsigned, Omitted)];
+        const PLACE: &[Key] = &[
+            key("reg", RegisterIn($class), Omitted),
+            key("offset", Unsigned, Omitted),
+            key("mask", Unsigned, Omitted),
+        ];
         key($name, InlineMap(PLACE), Omitted)
     }};
 }

@@ -29,7 +29,8 @@ fn next_line_at_margin(text: &[u8], mut from: usize) -> usize {
     let is_margin = |pair: (&u8, &u8)| (*pair.0 == b'\n') & (*pair.1 > b' ');
     // Without an early exit, the test of a whole window compiles to vector instructions.
     while let Some(window) = text[from..].first_chunk::<129>() {
-        if window[..128].iter().zip(&window[1..]).fold(false, |found, pair| found | is_margin(pair)) {
+        if window[..128].iter().zip(&window[1..]).fold(false, |found, pair| found | is_margin(pair))
+        {
             break;
         }
         from += 128;
@@ -48,7 +49,12 @@ pub(crate) struct Reader<'s> {
 
 impl<'s> Reader<'s> {
     pub fn new(source: &'s str, document: Range<usize>) -> Self {
-        Reader { text: &source[..document.end], at: document.start, line_start: document.start, depth: 0 }
+        Reader {
+            text: &source[..document.end],
+            at: document.start,
+            line_start: document.start,
+            depth: 0,
+        }
     }
 
     pub fn position(&self) -> usize {
@@ -108,7 +114,9 @@ impl<'s> Reader<'s> {
 
     fn key(&mut self) -> Result<(&'s str, usize)> {
         let at = self.at;
-        let Some((length, end)) = self.key_extent() else { bail!(at, "expected a key and a colon") };
+        let Some((length, end)) = self.key_extent() else {
+            bail!(at, "expected a key and a colon")
+        };
         self.at += end;
         Ok((&self.text[at..at + length], at))
     }
@@ -117,7 +125,9 @@ impl<'s> Reader<'s> {
     pub fn next_key(&mut self, column: usize) -> Result<Option<(&'s str, usize)>> {
         match self.next_column() {
             Some(found) if found == column => self.key().map(Some),
-            Some(found) if found > column => bail!(self.at, "this does not line up with the keys above it"),
+            Some(found) if found > column => {
+                bail!(self.at, "this does not line up with the keys above it")
+            }
             _ => Ok(None),
         }
     }
@@ -187,10 +197,15 @@ impl<'s> Reader<'s> {
         let bytes = self.text.as_bytes();
         let mut end = start;
         while end < bytes.len() {
-            end = if column == 0 { next_line_at_margin(bytes, end) } else { self.line_end_from(end) + 1 };
+            end = if column == 0 {
+                next_line_at_margin(bytes, end)
+            } else {
+                self.line_end_from(end) + 1
+            };
             end = end.min(bytes.len());
             let indentation = bytes[end..].iter().take_while(|&&byte| byte == b' ').count();
-            if indentation <= column && !matches!(bytes.get(end + indentation), Some(b'#' | b'\n')) {
+            if indentation <= column && !matches!(bytes.get(end + indentation), Some(b'#' | b'\n'))
+            {
                 break;
             }
         }
@@ -207,8 +222,15 @@ impl<'s> Reader<'s> {
     fn flow(&mut self, enclosed: bool) -> Result<Node<'s>> {
         let at = self.at;
         let scalar = match self.peek(0) {
-            b'[' => return self.nested(|reader| reader.flow_items(b']', |reader| reader.flow(true)).map(Value::List)),
-            b'{' => return self.nested(|reader| reader.flow_items(b'}', Self::flow_entry).map(Value::Map)),
+            b'[' => {
+                return self.nested(|reader| {
+                    reader.flow_items(b']', |reader| reader.flow(true)).map(Value::List)
+                });
+            }
+            b'{' => {
+                return self
+                    .nested(|reader| reader.flow_items(b'}', Self::flow_entry).map(Value::Map));
+            }
             b'\'' => self.single_quoted()?,
             b'"' => self.double_quoted()?,
             _ => self.plain(enclosed).into(),
@@ -222,7 +244,11 @@ impl<'s> Reader<'s> {
         Ok((key, at, self.flow(true)?))
     }
 
-    fn flow_items<T>(&mut self, close: u8, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    fn flow_items<T>(
+        &mut self,
+        close: u8,
+        item: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let open = self.at;
         let mut items = Vec::new();
         loop {

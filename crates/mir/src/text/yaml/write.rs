@@ -28,11 +28,15 @@ pub(crate) fn write_quoted(out: &mut String, text: &str) {
         return out.push('"');
     }
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-^., \t".contains(&byte);
-    let is_keyword = ["", "null", "true", "false", ".nan", ".inf"].iter().any(|word| text.eq_ignore_ascii_case(word));
+    let is_keyword = ["", "null", "true", "false", ".nan", ".inf"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word));
     let is_number = text.starts_with(|first: char| first.is_ascii_digit() || first == '.')
         && (text.parse::<f64>().is_ok() || text.starts_with("0x"));
     let padded = text.trim_ascii() != text;
-    if text.bytes().all(is_plain) && !(is_keyword || is_number || padded || text.starts_with(['-', ','])) {
+    if text.bytes().all(is_plain)
+        && !(is_keyword || is_number || padded || text.starts_with(['-', ',']))
+    {
         return out.push_str(text);
     }
     out.push('\'');
@@ -53,7 +57,8 @@ impl Flow {
     /// Writes `bracket` and a space.
     #[inline]
     pub fn open(out: &mut String, bracket: char) -> Flow {
-        let line_start = out.bytes().rposition(|byte| byte == b'\n').map_or(0, |newline| newline + 1);
+        let line_start =
+            out.bytes().rposition(|byte| byte == b'\n').map_or(0, |newline| newline + 1);
         let column = out.len() - line_start;
         out.extend([bracket, ' ']);
         Flow { line_start, column, is_empty: true }

@@ -1,0 +1,84 @@
+//! Reading the input, and writing the output whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::ops::Deref;
+use std::path::Path;
+
+use lanefold::mir::MirFile;
+use memmap2::{Mmap, MmapOptions};
+
+/// The bytes of the input.
+pub enum Input {
+    Mapped(Mmap),
+    Read(Vec<u8>),
+}
+
+impl Deref for Input {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Input::Mapped(bytes) => bytes,
+            Input::Read(bytes) => bytes,
+        }
+    }
+}
+
+/// Reads the file at `path`, or standard input.
+pub fn read(path: Option<&Path>) -> io::Result<Input> {
+    const LIMIT: u64 = MirFile::MAX_BYTES as u64;
+    let too_large = || io::Error::other("it is larger than the limit of 1 GiB");
+    let mut bytes = Vec::new();
+    let Some(path) = path else {
+        io::stdin().take(LIMIT + 1).read_to_end(&mut bytes)?;
+        return if bytes.len() as u64 > LIMIT { Err(too_large()) } else { Ok(Input::Read(bytes)) };
+    };
+    let file = File::open(path)?;
+    match file.metadata()?.len() {
+        length if length > LIMIT => Err(too_large()),
+        // A pipe has no length, and cannot be mapped.
+        0 => {
+            file.take(LIMIT + 1).read_to_end(&mut bytes)?;
+            if bytes.len() as u64 > LIMIT { Err(too_large()) } else { Ok(Input::Read(bytes)) }
+        }
+        // Copying a large file into fresh pages would take a third of the whole run.
+        #[allow(unsafe_code)]
+        // SAFETY: the mapping is only read, and lanefold never writes to an existing file: it renames a
+        // new one over it. Like a compiler, it relies on others not changing its input while it runs.
+        _ => unsafe { MmapOptions::new().populate().map(&file) }.map(Input::Mapped),
+    }
+}
+
+/// Lets `content` write to the file at `path`, or to standard output. A closed pipe is no error.
+pub fn write(
+    path: Option<&Path>,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let written = match path {
+        None => content(&mut io::stdout().lock()),
+        Some(path) => replace(path, content),
+    };
+    written.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )
+}
+
+fn replace(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return content(&mut File::create(path)?);
+    }
+    // A symbolic link keeps pointing at the file.
+    let path =
+        if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let create = |temporary: &Path| File::create_new(temporary);
+    let mut temporary = tempfile::Builder::new()
+        .prefix(".lanefold")
+        .make_in(path.parent().unwrap_or(&path), create)?;
+    content(temporary.as_file_mut())?;
+    if let Some(existing) = existing {
+        temporary.as_file().set_permissions(existing.permissions())?;
+    }
+    temporary.persist(&path).map(drop).map_err(|failure| failure.error)
+}

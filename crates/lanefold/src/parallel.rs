@@ -1,0 +1,44 @@
+//! Spreading the functions of a file over threads.
+
+use std::cmp::Reverse;
+use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+/// The input that makes one more thread worth starting.
+const BYTES_PER_THREAD: usize = 64 << 10;
+
+/// Runs `job` on the number of each entry of `sizes`, and gives the results in order.
+///
+/// The calling thread works too, and none is started for a small input: a pool's start-up would take
+/// longer than the whole job.
+pub(crate) fn map<T: Send>(
+    sizes: &[usize],
+    limit: Option<NonZero<usize>>,
+    job: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    let beside_largest = sizes.iter().sum::<usize>() - sizes.iter().max().unwrap_or(&0);
+    let wanted = (1 + beside_largest / BYTES_PER_THREAD).min(sizes.len());
+    let allowed = || limit.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    let threads = if wanted > 1 { wanted.min(allowed()) } else { 1 };
+
+    let mut largest_first: Vec<usize> = (0..sizes.len()).collect();
+    largest_first.sort_by_key(|&number| Reverse(sizes[number]));
+    let next = AtomicUsize::new(0);
+    let work = || -> Vec<(usize, T)> {
+        let taken = std::iter::from_fn(|| largest_first.get(next.fetch_add(1, Ordering::Relaxed)));
+        taken.map(|&number| (number, job(number))).collect()
+    };
+    let mut results = thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads)
+            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok())
+            .collect();
+        let mut results = work();
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    });
+    results.sort_by_key(|(number, _)| *number);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,63 @@
+//! The reports of `--stats` and `--diff`.
+
+use std::fmt::Write;
+
+use lanefold_mir::CodeSize;
+use lanefold_opt::Rule;
+
+use crate::Optimized;
+
+impl Optimized<'_> {
+    /// A table of how often each rule fired and, if sizes were measured, of the totals before and after.
+    pub fn stats(&self) -> String {
+        let mut out = format!("{:<22}{:>10}\n", "rule", "fired");
+        for &rule in Rule::ALL {
+            let fired: u64 =
+                self.functions.iter().map(|function| function.log.times_fired(rule)).sum();
+            if fired > 0 {
+                _ = writeln!(out, "{:<22}{fired:>10}", rule.name());
+            }
+        }
+
+        let [mut before, mut after] = [CodeSize::default(); 2];
+        for [first, last] in self.functions.iter().filter_map(|function| function.sizes) {
+            before += first;
+            after += last;
+        }
+        if before != CodeSize::default() {
+            _ = writeln!(out, "\n{:<22}{:>10}{:>10}{:>10}", "", "before", "after", "change");
+            for (name, before, after) in [
+                ("instructions", before.instructions, after.instructions),
+                ("bytes", before.bytes, after.bytes),
+            ] {
+                let change = 100.0 * (after as f64 - before as f64) / before.max(1) as f64;
+                _ = writeln!(out, "{name:<22}{before:>10}{after:>10}{change:>+9.1}%");
+            }
+        }
+        out
+    }
+
+    /// The changes that were kept, in order: a heading with the place and the rule, then `-` and `+` lines.
+    pub fn diff(&self) -> String {
+        let line_ends: Vec<_> =
+            self.source.match_indices('\n').map(|(newline, _)| newline).collect();
+        let mut out = String::new();
+        for function in &self.functions {
+            for change in function.log.changes() {
+                let line = 1 + line_ends.partition_point(|&end| end < change.source_offset);
+                _ = writeln!(
+                    out,
+                    "@@ {}:{line} in {}, {} @@ {}",
+                    self.file,
+                    function.name,
+                    change.block,
+                    change.rule.name()
+                );
+                for (sign, lines) in [("-", &change.removed), ("+", &change.added)] {
+                    lines.iter().for_each(|text| out.extend([sign, "    ", text, "\n"]));
+                }
+            }
+        }
+        out
+    }
+}

@@ -1,0 +1,290 @@
+//! The one answer to "may this operand stand here?", for rewrites.
+//!
+//! It is stricter than the verifier, which has to take all that llc takes: the verifier lets a
+//! stack address or a 64-bit constant through on the trust that a later pass makes it fit.
+
+use lanefold_target::{
+    Bank, Format, Generation, Kind, Name, Opcode, OperandInfo, OperandType, RegClass, Subtarget,
+    Trait, feature, op, reg,
+};
+use smallvec::SmallVec;
+
+use crate::{
+    Function, Instruction, Operand, OtherKind, RegFlags, RegOperand, VReg, modifier, only_if,
+};
+
+/// Virtual registers, each with the subclass that it must be narrowed to.
+pub type Narrowings = SmallVec<[(VReg, RegClass); 2]>;
+
+/// Whether `instruction` can be encoded, given that only the operands at `changed` are in doubt.
+pub fn check(
+    function: &Function,
+    instruction: Instruction,
+    changed: impl IntoIterator<Item = usize>,
+) -> Option<Narrowings> {
+    let subtarget = function.subtarget();
+    let mut narrowings = Narrowings::new();
+    let (mut loads_bus, mut counting) = (false, Counting::Exact);
+    for position in changed {
+        let Some(declared) = instruction.opcode.operands().get(position) else { continue };
+        let operand = instruction.operands[position];
+        match operand {
+            Operand::Reg(register) => {
+                let is_register_slot =
+                    declared.class(subtarget).is_some() || declared.ty == OperandType::Unknown;
+                only_if(
+                    is_register_slot
+                        && special_register_fits(function, instruction, position, register),
+                )?;
+                narrow(function, register, declared.class(subtarget), &mut narrowings)?;
+                loads_bus |= reads_scalar(function, register);
+            }
+            Operand::Frame(_) if takes_stack_address(instruction, position) => {
+                counting = Counting::Lenient
+            }
+            _ => {
+                only_if(constant_fits(subtarget, instruction, position, operand))?;
+                loads_bus |= is_literal(subtarget, declared, operand);
+            }
+        }
+    }
+    if loads_bus {
+        ScalarInputs::of(function, instruction, counting)
+            .fit(subtarget, instruction.opcode)
+            .ok()?;
+    }
+    crate::verify::check_encoding(function, instruction).ok()?;
+    Some(narrowings)
+}
+
+fn narrow(
+    function: &Function,
+    operand: RegOperand,
+    wanted: Option<RegClass>,
+    narrowings: &mut Narrowings,
+) -> Option<()> {
+    let Some(wanted) = wanted else { return Some(()) };
+    let Some(register) = operand.reg.virt() else {
+        return wanted.contains(operand.reg.phys()?).then_some(());
+    };
+    let earlier = narrowings.iter().rfind(|(other, _)| *other == register).map(|(_, class)| *class);
+    let class = earlier.or(function[register].class())?;
+    let narrowed =
+        class.with_part_in(operand.sub, wanted).filter(|class| class.is_allocatable())?;
+    if narrowed != class {
+        narrowings.push((register, narrowed));
+    }
+    Some(())
+}
+
+fn special_register_fits(
+    function: &Function,
+    instruction: Instruction,
+    position: usize,
+    operand: RegOperand,
+) -> bool {
+    // From gfx12 on, a packed f32 operation gives both lanes the low dword of a scalar source.
+    let reads_high_dword =
+        || instruction.modifiers(position) & (modifier::OP_SEL | modifier::OP_SEL_HI) != 0;
+    !(instruction.opcode.has_trait(Trait::PACKED_F32)
+        && function.subtarget().generation() >= Generation::Gfx12
+        && function.bank_of(operand.reg) == Some(Bank::Scalar)
+        && reads_high_dword())
+}
+
+/// Whether `opcode` is a plain 32-bit add.
+pub fn is_add(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        op::S_ADD_I32
+            | op::S_ADD_U32
+            | op::V_ADD_U32_e32
+            | op::V_ADD_U32_e64
+            | op::V_ADD_CO_U32_e32
+            | op::V_ADD_CO_U32_e64
+    )
+}
+
+/// Whether the code that lays out the frame makes a stack address fit here, whatever its offset.
+fn takes_stack_address(instruction: Instruction, position: usize) -> bool {
+    let opcode = instruction.opcode;
+    let at = |name| opcode.position(name) == Some(position);
+    let other_is_constant =
+        || opcode.sources().any(|other| instruction.operands[other].imm().is_some());
+    match opcode {
+        op::V_OR_B32_e32
+        | op::V_OR_B32_e64
+        | op::V_AND_B32_e32
+        | op::V_AND_B32_e64
+        | op::V_MUL_LO_U32_e64 => at(Name::SRC1),
+        op::V_ADD_U32_e64 | op::V_ADD_CO_U32_e64 if at(Name::SRC1) => true,
+        _ if is_add(opcode) => other_is_constant(),
+        _ if opcode.is(Kind::MUBUF) => at(Name::VADDR),
+        _ => opcode.is(Kind::SCRATCH) && at(Name::SADDR),
+    }
+}
+
+/// Whether `operand` takes up a literal dword when it stands in `declared`.
+#[inline]
+pub fn is_literal(subtarget: &Subtarget, declared: &OperandInfo, operand: Operand) -> bool {
+    match (operand, declared.ty.format()) {
+        (Operand::Reg(_), _) => false,
+        (Operand::Imm(value), Some(format)) => !subtarget.is_inline(value, format),
+        (_, Some(_)) => true,
+        (_, None) => matches!(declared.ty, OperandType::Literal(_)),
+    }
+}
+
+/// Whether one literal dword gives a 64-bit source this value.
+pub fn fits_one_dword(value: i64, format: Format) -> bool {
+    // The dword is the high half of a double. Whether an integer is sign- or zero-extended depends
+    // on the opcode, so only those that read the same both ways are safe.
+    if format == Format::F64 { value as u32 == 0 } else { (0..=i32::MAX.into()).contains(&value) }
+}
+
+fn constant_fits(
+    subtarget: &Subtarget,
+    instruction: Instruction,
+    position: usize,
+    operand: Operand,
+) -> bool {
+    let opcode = instruction.opcode;
+    let declared = &opcode.operands()[position];
+    let Some(format) = declared.ty.format() else {
+        return declared.class(subtarget).is_none() && declared.ty != OperandType::Register;
+    };
+    if instruction.tied_result(position).is_some() {
+        return false;
+    }
+    if let (Operand::Imm(value), true) =
+        (operand, format.bits() == 64 && format != Format::TwoDwords)
+    {
+        let has_wide_literal = subtarget.has(feature::WITH_64_BIT_LITERALS)
+            && opcode.base_size() == 4
+            && (format == Format::F64
+                || i32::try_from(value).is_err() && u32::try_from(value).is_err()
+                || value as i32 >= 0);
+        if !(subtarget.is_inline(value, Format::I64)
+            || fits_one_dword(value, format)
+            || has_wide_literal)
+        {
+            return false;
+        }
+    }
+    if is_literal(subtarget, declared, operand) {
+        return matches!(declared.ty, OperandType::Source(_));
+    }
+    let misreads_accumulator = subtarget.has(feature::MFMA_INLINE_LITERAL_BUG)
+        && opcode.is(Kind::MAI)
+        && declared.name == Name::SRC2;
+    // The f16 transcendentals with a scalar result read an inline constant as an f32.
+    let misreads_half = matches!(
+        opcode,
+        op::V_S_EXP_F16_e64
+            | op::V_S_LOG_F16_e64
+            | op::V_S_RCP_F16_e64
+            | op::V_S_RSQ_F16_e64
+            | op::V_S_SQRT_F16_e64
+    );
+    !misreads_accumulator && !misreads_half
+}
+
+/// Whether a vector instruction would read `operand` over the constant bus.
+#[inline]
+pub(crate) fn reads_scalar(function: &Function, operand: RegOperand) -> bool {
+    if operand.is_def() {
+        return false;
+    }
+    match operand.reg.phys() {
+        None => function.bank_of(operand.reg) == Some(Bank::Scalar),
+        Some(register) if operand.is(RegFlags::IMPLICIT) => {
+            matches!(register, reg::VCC | reg::VCC_LO | reg::M0)
+        }
+        Some(reg::SGPR_NULL | reg::SGPR_NULL64 | reg::LDS_DIRECT) => false,
+        Some(register) => register.bank() == Bank::Scalar,
+    }
+}
+
+/// How to count what an instruction reads.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Counting {
+    /// As the hardware will: each part of a register on its own, and a stack address as a literal.
+    Exact,
+    /// As llc's verifier does, which leaves both to later passes.
+    Lenient,
+}
+
+/// A limit that an instruction's scalar inputs break.
+pub(crate) enum Overload {
+    TwoLiterals,
+    LiteralInLongEncoding,
+    ConstantBus { used: usize, limit: usize },
+}
+
+/// The distinct scalar registers and literals that an instruction reads.
+pub(crate) struct ScalarInputs {
+    registers: usize,
+    literals: usize,
+}
+
+impl ScalarInputs {
+    #[inline]
+    pub fn of(function: &Function, instruction: Instruction, counting: Counting) -> ScalarInputs {
+        let (subtarget, opcode, operands) =
+            (function.subtarget(), instruction.opcode, instruction.operands);
+        let declared = opcode.operands();
+        let counts = |position: usize| match (operands[position], declared.get(position)) {
+            // V_WRITELANE takes its lane number from M0 by another path.
+            (Operand::Reg(register), _)
+                if opcode == op::V_WRITELANE_B32 && register.reg == reg::M0.into() =>
+            {
+                false
+            }
+            (Operand::Reg(register), _) => reads_scalar(function, register),
+            (Operand::Frame(_) | Operand::Other(OtherKind::FlaggedInteger, _), _)
+                if counting == Counting::Lenient =>
+            {
+                false
+            }
+            (operand, declared) => {
+                declared.is_some_and(|declared| is_literal(subtarget, declared, operand))
+            }
+        };
+        let same = |a: Operand, b: Operand| match (a, b) {
+            (Operand::Reg(a), Operand::Reg(b)) if b.is(RegFlags::IMPLICIT) => a.overlaps(b),
+            (Operand::Reg(a), Operand::Reg(b)) => {
+                a.reg == b.reg && (a.sub == b.sub || counting == Counting::Lenient)
+            }
+            _ => a == b,
+        };
+        let mut inputs = ScalarInputs { registers: 0, literals: 0 };
+        for position in opcode.def_count()..operands.len() {
+            if counts(position)
+                && !(0..position)
+                    .any(|other| same(operands[other], operands[position]) && counts(other))
+            {
+                *(if operands[position].is_reg() {
+                    &mut inputs.registers
+                } else {
+                    &mut inputs.literals
+                }) += 1;
+            }
+        }
+        inputs
+    }
+
+    #[inline]
+    pub fn fit(&self, subtarget: &Subtarget, opcode: Opcode) -> Result<(), Overload> {
+        if self.literals > 1 {
+            return Err(Overload::TwoLiterals);
+        }
+        if !opcode.is(Kind::VALU) || opcode.source(0).is_none() {
+            return Ok(());
+        }
+        if self.literals > 0 && opcode.is(Kind::VOP3) && !subtarget.has(feature::VOP3_LITERAL) {
+            return Err(Overload::LiteralInLongEncoding);
+        }
+        let (used, limit) = (self.registers + self.literals, subtarget.constant_bus_limit(opcode));
+        if used > limit { Err(Overload::ConstantBus { used, limit }) } else { Ok(()) }
+    }
+}

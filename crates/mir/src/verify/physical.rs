@@ -1,0 +1,132 @@
+//! Whether each physical register holds a value when it is read.
+
+use cranelift_entity::EntitySet;
+use lanefold_target::{PhysReg, UnitSet, reg};
+
+use super::{Checked, Fault, require};
+use crate::{Block, Function, Inst, InstFlags, Instruction, Operand, RegFlags};
+
+pub(super) struct Tracker<'a> {
+    function: &'a Function,
+    live: UnitSet,
+    /// The first instruction whose effects have not been applied to `live`: those of a bundle take
+    /// hold together, at its end.
+    pending: Option<Inst>,
+    leaves_scc: EntitySet<Block>,
+}
+
+impl<'a> Tracker<'a> {
+    pub fn new(function: &'a Function) -> Self {
+        Tracker { function, live: UnitSet::default(), pending: None, leaves_scc: EntitySet::new() }
+    }
+
+    pub fn enter(&mut self, block: Block) {
+        self.live.clone_from(&self.function.environment.pristine);
+        self.function[block].live_ins.iter().for_each(|live_in| self.live.insert(live_in.reg));
+    }
+
+    pub fn leave(&mut self, block: Block) {
+        self.apply_pending();
+        if self.live.overlaps(reg::SCC) {
+            self.leaves_scc.insert(block);
+        }
+    }
+
+    #[inline]
+    pub fn step(&mut self, inst: Inst, instruction: Instruction) -> Checked {
+        if !instruction.flags.contains(InstFlags::IN_BUNDLE) {
+            self.apply_pending();
+        }
+        for (position, operand) in instruction.operands.iter().enumerate() {
+            let (Some(register), Some(flags)) =
+                (operand.phys(), operand.reg().map(|register| register.flags))
+            else {
+                if matches!(operand, Operand::Mask(_)) {
+                    self.pending.get_or_insert(inst);
+                }
+                continue;
+            };
+            if flags.intersects(RegFlags::DEF | RegFlags::KILLED) {
+                self.pending.get_or_insert(inst);
+            }
+            let is_read = !flags
+                .intersects(RegFlags::DEF | RegFlags::UNDEF | RegFlags::INTERNAL | RegFlags::DEBUG);
+            if is_read && register != reg::EXEC && !self.live.overlaps(register) {
+                require!(
+                    self.function.environment.reserved.overlaps(register)
+                        || self.is_excused(inst, register),
+                    position,
+                    "{register} holds no value here: nothing has written it, it is not in `liveins`, or it was killed"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn apply_pending(&mut self) {
+        let Some(first) = self.pending.take() else { return };
+        let function = self.function;
+        let in_bundle = |inst: &Inst| function.inst(*inst).flags.contains(InstFlags::IN_BUNDLE);
+        let bundle =
+            std::iter::successors(Some(first), |&inst| function.next_inst(inst).filter(in_bundle));
+        let operands = bundle.flat_map(|inst| function.inst(inst).operands);
+        operands.clone().for_each(|operand| match (*operand, operand.phys()) {
+            (Operand::Reg(used), Some(register)) if used.is(RegFlags::KILLED | RegFlags::DEAD) => {
+                self.live.remove(register)
+            }
+            (Operand::Mask(mask), _) => self.live.intersect_with(&function.masks[mask].1),
+            _ => {}
+        });
+        operands.for_each(|operand| match (*operand, operand.phys()) {
+            (Operand::Reg(used), Some(register)) if used.is_def() && !used.is(RegFlags::DEAD) => {
+                self.live.insert(register)
+            }
+            _ => {}
+        });
+    }
+
+    /// llc's own passes read a part of a tuple that is only partly written, and a tuple whose parts
+    /// were killed one by one.
+    #[cold]
+    fn is_excused(&self, inst: Inst, register: PhysReg) -> bool {
+        let function = self.function;
+        let covering = |inst: Inst| {
+            function.inst(inst).regs().filter(move |operand| {
+                operand.reg.phys().is_some_and(|other| other.covers(register))
+            })
+        };
+        let reads_tuple = covering(inst).any(|operand| {
+            operand.is(RegFlags::IMPLICIT) && !operand.is_def() && operand.reg != register.into()
+        });
+        let last_word = function.code_before(inst).find_map(|earlier| {
+            let writes = covering(earlier).any(|operand| operand.is_def() && !operand.is(RegFlags::DEAD));
+            let clobbers = function.inst(earlier).operands.iter().any(|operand| matches!(operand, Operand::Mask(mask) if !function.masks[*mask].1.covers(register)));
+            let ends = clobbers || covering(earlier).any(|operand| operand.is(RegFlags::KILLED | RegFlags::DEAD));
+            (writes || ends).then_some(writes)
+        });
+        let on_entry = || {
+            function.block_of(inst).is_some_and(|block| {
+                function[block].live_ins.iter().any(|live_in| live_in.reg.covers(register))
+            })
+        };
+        reads_tuple || last_word.unwrap_or_else(on_entry)
+    }
+
+    pub fn finish(&self) -> Result<(), Fault> {
+        let function = self.function;
+        for block in function
+            .blocks()
+            .filter(|&block| function[block].live_ins.iter().any(|live_in| live_in.reg == reg::SCC))
+        {
+            if !function[block].predecessors.iter().all(|&from| self.leaves_scc.contains(from)) {
+                return Err(Fault::in_block(
+                    function,
+                    block,
+                    "$scc is live into this block, but a predecessor leaves no value in it",
+                ));
+            }
+        }
+        Ok(())
+    }
+}

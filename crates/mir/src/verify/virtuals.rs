@@ -1,0 +1,166 @@
+//! Whether each virtual register holds a value when it is read.
+//!
+//! Most registers stay within one block and are settled as it is walked. For the others, a search
+//! goes back from each block that needs the value to the blocks that write it.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use super::{Breach, Checked, Fault, require};
+use crate::{Block, Function, Inst, InstFlags, Instruction, RegFlags, VReg};
+
+/// What a block has done to a register so far.
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// Only read the value that came in.
+    Read,
+    Written,
+    Killed,
+}
+
+/// A block that needs a register's value: on entry, or on exit for a successor's PHI.
+struct Need {
+    register: VReg,
+    block: Block,
+    on_exit: bool,
+    inst: Inst,
+    position: usize,
+}
+
+pub(super) struct Tracker<'a> {
+    function: &'a Function,
+    /// For each register, the last block that mentioned it and how it left it.
+    latest: Vec<Option<(Block, State)>>,
+    /// The same for earlier blocks that wrote or killed it.
+    earlier: Vec<(VReg, Block, State)>,
+    needs: Vec<Need>,
+}
+
+impl<'a> Tracker<'a> {
+    pub fn new(function: &'a Function, is_used: bool) -> Self {
+        let latest = vec![None; if is_used { function.vregs().len() } else { 0 }];
+        Tracker { function, latest, earlier: Vec::new(), needs: Vec::new() }
+    }
+
+    #[inline]
+    fn set(&mut self, register: VReg, block: Block, state: State) {
+        match self.latest[register.index()].replace((block, state)) {
+            Some((other, state)) if other != block && state != State::Read => {
+                self.earlier.push((register, other, state))
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn step(&mut self, block: Block, inst: Inst, instruction: Instruction) -> Checked {
+        if self.latest.is_empty() {
+            return Ok(());
+        }
+        let mut kills = false;
+        for (position, operand) in instruction.operands.iter().enumerate() {
+            let (Some(register), Some(used)) = (operand.virt(), operand.reg()) else { continue };
+            if !used.reads() || used.is(RegFlags::INTERNAL) {
+                continue;
+            }
+            let mut need = Need { register, block, on_exit: false, inst, position };
+            match self.latest[register.index()] {
+                _ if instruction.is_phi() => {
+                    need.block = instruction
+                        .operands
+                        .get(position + 1)
+                        .and_then(|from| from.block())
+                        .unwrap_or(block);
+                    self.needs.push(Need { on_exit: true, ..need });
+                    continue;
+                }
+                Some((last, state)) if last == block => {
+                    let is_bundled = instruction.flags.contains(InstFlags::IN_BUNDLE);
+                    require!(
+                        state != State::Killed || is_bundled,
+                        position,
+                        "this register is read after it was `killed`"
+                    );
+                }
+                _ => {
+                    require!(
+                        self.function[register].def_count() > 0,
+                        position,
+                        "nothing writes this register; mark it `undef` if that is meant"
+                    );
+                    self.needs.push(need);
+                    self.set(register, block, State::Read);
+                }
+            }
+            kills |= used.is(RegFlags::KILLED);
+        }
+        if kills {
+            for used in instruction.regs().filter(|used| used.is(RegFlags::KILLED) && used.reads())
+            {
+                used.reg
+                    .virt()
+                    .into_iter()
+                    .for_each(|register| self.set(register, block, State::Killed));
+            }
+        }
+        for written in instruction.defs() {
+            written
+                .reg
+                .virt()
+                .into_iter()
+                .for_each(|register| self.set(register, block, State::Written));
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<(), Fault> {
+        let function = self.function;
+        self.needs.sort_by_key(|need| need.register);
+        self.earlier.sort_by_key(|&(register, ..)| register);
+        // For each block, the last register that was searched for there, and how the block leaves it.
+        let mut marks: SecondaryMap<Block, Option<(VReg, State)>> =
+            SecondaryMap::with_capacity(function.blocks().len());
+        let mut pending = Vec::new();
+        for needs in self.needs.chunk_by(|a, b| a.register == b.register) {
+            let register = needs[0].register;
+            let first = self.earlier.partition_point(|&(other, ..)| other < register);
+            let earlier =
+                self.earlier[first..].iter().take_while(|&&(other, ..)| other == register);
+            let changes = earlier
+                .map(|&(_, block, state)| (block, state))
+                .chain(self.latest[register.index()]);
+            let changes = changes.filter(|&(_, state)| state != State::Read);
+            if changes.clone().eq([(Block::new(0), State::Written)]) {
+                continue;
+            }
+            changes.for_each(|(block, state)| marks[block] = Some((register, state)));
+
+            for need in needs {
+                let fault = |cause: &str| {
+                    Err(Breach::new(need.position, format_args!("{cause}"))
+                        .in_inst(function, need.inst))
+                };
+                if need.on_exit {
+                    pending.push(need.block)
+                } else {
+                    pending.extend(&function[need.block].predecessors)
+                }
+                while let Some(block) = pending.pop() {
+                    match marks[block].filter(|&(marked, _)| marked == register) {
+                        Some((_, State::Killed)) => {
+                            return fault("this register is `killed` in a block that leads here");
+                        }
+                        Some(_) => {}
+                        None if block.index() == 0 => {
+                            return fault("some path leads here without writing this register");
+                        }
+                        None => {
+                            marks[block] = Some((register, State::Read));
+                            pending.extend(&function[block].predecessors);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! `mask = V_CMP a, b; saved = S_AND_SAVEEXEC mask` becomes `saved = S_MOV exec; V_CMPX a, b`.
+//!
+//! From gfx10.3 on, that spares the scalar unit the wait for the vector result.
+
+use lanefold_mir::analysis::{Liveness, between};
+use lanefold_mir::{Inst, Operand, RegFlags, RegOperand, only_if};
+use lanefold_target::{OpcodeMap, feature, op, reg};
+
+use super::logic::for_wave;
+use super::writes;
+use crate::Rule;
+use crate::editor::{Editor, Step};
+
+/// How many instructions before the save the compare may come.
+const WINDOW: usize = 20;
+
+pub(super) fn run(editor: &mut Editor, liveness: &Liveness, save: Inst) -> Option<()> {
+    let subtarget = editor.subtarget();
+    let instruction = editor.inst(save);
+    let is_save =
+        instruction.opcode == for_wave(subtarget, [op::S_AND_SAVEEXEC_B32, op::S_AND_SAVEEXEC_B64]);
+    only_if(is_save && subtarget.has(feature::GFX10_3_INSTS))?;
+    let (saved, mask) = instruction.operands[0].phys().zip(instruction.operands[1].phys())?;
+    let compare = editor.code_before(save).take(WINDOW).find(|&inst| writes(editor, inst, mask))?;
+    let comparison = editor.inst(compare);
+    let opcode = comparison.opcode.mapped(OpcodeMap::ToCmpx)?;
+    only_if(comparison.operands[0].phys() == Some(mask) && comparison.defs().count() == 1)?;
+
+    // The compare moves down to just after the save, so all that it reads, MODE too, must last until then.
+    let inputs = || comparison.regs().skip(1);
+    let disturbs =
+        |inst| inputs().any(|input| editor.writes(inst, input)) || editor.inst(inst).reads(mask);
+    only_if(!between(editor, compare, save, WINDOW)?.any(disturbs))?;
+    only_if(!inputs().any(|input| input.overlaps(RegOperand::read(saved))))?;
+    // V_CMPX writes neither the mask nor SCC.
+    only_if(
+        ![mask, reg::SCC]
+            .into_iter()
+            .any(|register| liveness.is_live_after(editor, save, register)),
+    )?;
+
+    let operands = opcode.operands().iter().map(|declared| comparison.named(declared.name));
+    let mut cmpx = editor
+        .draft(opcode, operands.collect::<Option<Vec<_>>>()?)
+        .with_flags(comparison.flags)
+        .keeping_implicit_of(comparison);
+    cmpx.regs_mut().for_each(|input| input.flags -= RegFlags::KILLED);
+    let keep_exec =
+        [RegOperand::write(saved), RegOperand::read(subtarget.exec())].map(Operand::from);
+    let keep_exec = editor.draft(for_wave(subtarget, [op::S_MOV_B32, op::S_MOV_B64]), keep_exec);
+
+    let passed: Vec<_> = between(editor, compare, save, WINDOW)?.collect();
+    let inputs: Vec<_> = inputs().collect();
+    editor.commit(
+        Rule::CompareExec,
+        &[Step::Remove(compare), Step::InsertBefore(save, keep_exec), Step::Replace(save, cmpx)],
+    )?;
+    passed
+        .into_iter()
+        .for_each(|inst| inputs.iter().for_each(|&input| editor.clear_kills(inst, input)));
+    Some(())
+}

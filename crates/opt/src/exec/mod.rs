@@ -1,0 +1,56 @@
+//! `si-optimize-exec-masking`: tightens the code that changes exec at the end of a block.
+//!
+//! Until registers are allocated that code is kept as separate copies and `_term` pseudos, so that
+//! spills land before exec changes.
+
+mod compare;
+mod logic;
+mod save;
+mod terminators;
+
+use lanefold_mir::analysis::Liveness;
+use lanefold_mir::{Block, Function, Inst, Operand, RegOperand};
+use lanefold_target::{Bank, PhysReg, reg};
+
+use crate::editor::Editor;
+
+/// How many instructions from the end of a block the last write of exec is looked for.
+const TAIL: usize = 10;
+
+pub(crate) fn run(editor: &mut Editor) {
+    let liveness = Liveness::of(editor);
+    for block in editor.blocks() {
+        if let Some(end) = terminators::lower(editor, block) {
+            save::run(editor, &liveness, end);
+        }
+        if let Some(write) = last_write_of_exec(editor, block) {
+            save::merge_else(editor, write).or_else(|| compare::run(editor, &liveness, write));
+        }
+    }
+}
+
+fn last_write_of_exec(function: &Function, block: Block) -> Option<Inst> {
+    let code = function.insts_backward(block).filter(|&inst| !function.inst(inst).is_debug());
+    code.take(TAIL).find(|&inst| writes(function, inst, reg::EXEC))
+}
+
+fn writes(function: &Function, inst: Inst, register: PhysReg) -> bool {
+    function.writes(inst, RegOperand::read(register))
+}
+
+fn is_exec(function: &Function, operand: Operand) -> bool {
+    operand.phys() == Some(function.subtarget().exec())
+}
+
+/// Whether what `inst` does depends on exec. A copy of vector registers does, without saying so.
+fn depends_on_exec(function: &Function, inst: Inst) -> bool {
+    let instruction = function.inst(inst);
+    let copies_lanes = || {
+        instruction.opcode == lanefold_target::op::COPY
+            && instruction.defs().any(|def| function.bank_of(def.reg) != Some(Bank::Scalar))
+    };
+    instruction.reads(reg::EXEC)
+        || copies_lanes()
+        || instruction.is_inline_asm()
+        || instruction.opcode.has(lanefold_target::Property::CALL)
+}

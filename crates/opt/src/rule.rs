@@ -1,0 +1,111 @@
+//! The name of every rule, as `--stats` and `--diff` show it.
+
+macro_rules! rules {
+    ($(#[doc = $summary:literal] $rule:ident = $name:literal,)*) => {
+        /// One kind of rewrite.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Rule {
+            $(#[doc = $summary] $rule,)*
+        }
+
+        impl Rule {
+            /// Every rule, grouped by pass.
+            pub const ALL: &[Rule] = &[$(Rule::$rule),*];
+
+            /// Its name in reports.
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+
+            /// What it does, in one sentence.
+            pub fn summary(self) -> &'static str {
+                [$($summary),*][self as usize].trim_ascii()
+            }
+        }
+    };
+}
+
+rules! {
+    /// A constant takes the place of the register that holds it.
+    FoldConstant = "fold-constant",
+    /// The address of a stack object or a global takes the place of the register that holds it.
+    FoldAddress = "fold-address",
+    /// The source of a copy takes the place of its result.
+    FoldCopy = "fold-copy",
+    /// A tuple that repeats one constant becomes that constant.
+    FoldSplat = "fold-splat",
+    /// A packed 16-bit constant becomes an inline one, by choosing halves or by negating an add.
+    FoldPacked = "fold-packed",
+    /// Two sources change places so that one of them can be folded.
+    FoldCommuted = "fold-commuted",
+    /// An accumulating opcode becomes its three-source form so that the addend can be folded.
+    FoldUntied = "fold-untied",
+    /// An opcode becomes the one with a literal built in: `s_fmaak`, `s_fmamk` or `s_setreg_imm32`.
+    FoldLiteralForm = "fold-literal-form",
+    /// An add or subtract with a carry-out takes its 32-bit form, which has room for a literal.
+    ShrinkCarry = "shrink-carry",
+    /// A copy of a constant becomes a move of it.
+    CopyToMove = "copy-to-move",
+    /// Reading a lane of a value that all lanes share becomes a scalar move or copy.
+    ReadUniformLane = "read-uniform-lane",
+    /// Scalar arithmetic on a stack address that is only copied to a VGPR is done in the VGPR.
+    VectorStackAddress = "vector-stack-address",
+    /// A bit operation on constants becomes a move of its result.
+    Evaluate = "evaluate",
+    /// An AND, OR or XOR with 0 or all ones becomes a copy or a move.
+    BitIdentity = "bit-identity",
+    /// A select between identical values becomes a copy or a move.
+    SelectSame = "select-same",
+    /// A mask with 0xffff goes when the high half is already zero.
+    HighHalfZero = "high-half-zero",
+    /// A clamped `max(x, x)` becomes the clamp bit of the instruction that makes `x`.
+    Clamp = "clamp",
+    /// A multiplication by 0.5, 2 or 4 becomes the output modifier of the instruction before it.
+    OutputModifier = "output-modifier",
+    /// A write of the value that M0 already holds goes.
+    RepeatedM0 = "repeated-m0",
+    /// A move or copy whose result is no longer read goes.
+    UnusedMove = "unused-move",
+    /// A tuple that is copied to AGPRs is built there.
+    BuildInAgprs = "build-in-agprs",
+    /// A tuple of values from AGPRs stays in AGPRs when its user can read them.
+    KeepTupleInAgprs = "keep-tuple-in-agprs",
+    /// A PHI of values from AGPRs is made in AGPRs.
+    KeepPhiInAgprs = "keep-phi-in-agprs",
+    /// A load whose result only goes to AGPRs loads into them.
+    LoadIntoAgprs = "load-into-agprs",
+    /// On gfx908, an AGPR that feeds several PHIs is read into a VGPR once.
+    ShareAgprRead = "share-agpr-read",
+    /// A 64-bit vector encoding becomes the 32-bit one.
+    ShortEncoding = "short-encoding",
+    /// Two sources change places, toward the order that a shorter encoding needs.
+    Commute = "commute",
+    /// A register gets a hint that lets its instruction shrink after allocation.
+    Hint = "hint",
+    /// A scalar result that nothing reads goes to the null register.
+    NullResult = "null-result",
+    /// A multiply-add with a literal becomes `v_madak`, `v_madmk`, `v_fmaak` or `v_fmamk`.
+    LiteralMultiplyAdd = "literal-multiply-add",
+    /// A scalar move, add, multiply or compare with a 16-bit constant takes its SOPK form.
+    Sopk = "sopk",
+    /// A move of a literal becomes a NOT or a bit reversal of an inline constant.
+    CheaperLiteral = "cheaper-literal",
+    /// A scalar AND, OR or XOR with a literal sets one bit, or takes the inverted inline constant.
+    ScalarBits = "scalar-bits",
+    /// Three moves that exchange two VGPRs become `v_swap`.
+    Swap = "swap",
+    /// Image addresses in consecutive registers become one tuple.
+    ImageAddress = "image-address",
+    /// A `_term` pseudo becomes the plain instruction.
+    LowerTerminator = "lower-terminator",
+    /// A copy of exec, a logical operation and a copy back become one `s_*_saveexec`.
+    SaveExec = "save-exec",
+    /// A logical operation whose result is only copied to exec writes exec itself.
+    WriteExec = "write-exec",
+    /// `s_or_saveexec` and an `s_xor` of exec become `s_andn2_saveexec`.
+    ElseMask = "else-mask",
+    /// A compare and `s_and_saveexec` become `v_cmpx`.
+    CompareExec = "compare-exec",
+    /// An instruction with no effect and no result that is read goes.
+    DeadCode = "dead-code",
+}

@@ -1,0 +1,128 @@
+//! `t = x; x = y; y = t` becomes `t = x; V_SWAP x, y`, and the first move goes too if `t` is not read.
+
+use lanefold_mir::{Draft, Function, Inst, Operand, RegFlags, RegOperand, only_if};
+use lanefold_target::{Bank, Generation, SubReg, op, reg};
+
+use crate::Rule;
+use crate::editor::{Editor, Step};
+
+/// How many instructions after the first move the last may come.
+const WINDOW: usize = 16;
+
+/// The result and source of a move between registers.
+#[inline]
+fn register_move(function: &Function, inst: Inst) -> Option<(RegOperand, RegOperand)> {
+    let instruction = function.inst(inst);
+    only_if(matches!(instruction.opcode, op::COPY | op::V_MOV_B32_e32 | op::V_MOV_B16_t16_e32))?;
+    instruction.reg(0).zip(instruction.reg(1))
+}
+
+#[inline]
+pub(super) fn run(editor: &mut Editor, first: Inst) -> Option<()> {
+    // In SSA form nothing is written twice.
+    let properties = editor.environment.properties;
+    only_if(editor.subtarget().generation() >= Generation::Gfx9)?;
+    let (t, x) = register_move(editor, first)?;
+    let is_vector = |register: RegOperand| editor.bank_of(register.reg) == Some(Bank::Vector);
+    only_if(is_vector(x) && !(properties.is_ssa && x.reg.virt().is_some()) && !t.overlaps(x))?;
+
+    let (second, last, y) = editor.code_after(first).take(WINDOW).find_map(|last| {
+        let (y, _) = register_move(editor, last).filter(|&(y, source)| {
+            source.same_place(t)
+                && !source.is(RegFlags::UNDEF)
+                && is_vector(y)
+                && !y.overlaps(x)
+                && !y.overlaps(t)
+        })?;
+        Some((middle_move(editor, first, last, [t, x, y])?, last, y))
+    })?;
+
+    let bits = editor
+        .bits_of(t)
+        .filter(|&bits| Some(bits) == editor.bits_of(x) && Some(bits) == editor.bits_of(y))?;
+    let extra: Vec<_> = editor
+        .inst(second)
+        .extra_implicit()
+        .iter()
+        .copied()
+        .filter(|operand| operand.phys() != Some(reg::EXEC))
+        .collect();
+    only_if(extra.is_empty() || bits <= 32)?;
+    let mut steps = Vec::new();
+    for offset in (0..bits).step_by(32) {
+        let mut swap = swap_of(editor, [x, y], bits, offset)?;
+        swap.operands.extend_from_slice(&extra);
+        steps.push(Step::InsertBefore(second, swap));
+    }
+    steps.push(Step::Remove(second));
+    steps.extend(removal(editor, last));
+
+    let is_only_for_swap = t.reg.virt().is_some_and(|t| editor[t].use_count() == 1);
+    let mut kept = editor.inst(first).to_draft();
+    kept.operands[1] = x.without(RegFlags::KILLED).into();
+    kept.operands.retain(|operand| {
+        !operand.reg().is_some_and(|used| used.is(RegFlags::KILLED) && used.overlaps(x))
+    });
+    steps.extend(if is_only_for_swap {
+        removal(editor, first)
+    } else {
+        vec![Step::Replace(first, kept)]
+    });
+    editor.commit(Rule::Swap, &steps)
+}
+
+/// Removes a move. A tuple that it claims to write must still count as written there.
+fn removal(editor: &Editor, inst: Inst) -> Vec<Step> {
+    let declare = |tuple: RegOperand| {
+        Step::InsertBefore(
+            inst,
+            editor.draft(op::IMPLICIT_DEF, [RegOperand::write(tuple.reg).into()]),
+        )
+    };
+    editor.inst(inst).defs().skip(1).map(declare).chain([Step::Remove(inst)]).collect()
+}
+
+/// The move `x = y` between `first` and `last`, if `y` can take its new value there and not only at `last`.
+fn middle_move(
+    function: &Function,
+    first: Inst,
+    last: Inst,
+    [t, x, y]: [RegOperand; 3],
+) -> Option<Inst> {
+    let mut middle = None;
+    for inst in function.code_after(first).take_while(|&inst| inst != last) {
+        let instruction = function.inst(inst);
+        let is_middle = middle.is_none()
+            && register_move(function, inst)
+                .is_some_and(|(to, from)| to.same_place(x) && from.same_place(y));
+        // Each move is only for the lanes that are active at the time.
+        let writes = [t, y, RegOperand::read(reg::EXEC)]
+            .into_iter()
+            .any(|place| function.writes(inst, place));
+        only_if(
+            !writes
+                && !instruction.reads_part(x)
+                && (is_middle || !instruction.reads_part(y) && !function.writes(inst, x)),
+        )?;
+        middle = middle.or(is_middle.then_some(inst));
+    }
+    let is_indexed = |inst| function.inst(inst).reads(reg::M0);
+    middle.filter(|&middle| ![first, middle, last].into_iter().any(is_indexed))
+}
+
+/// The swap of the dword at `offset` of two registers of `bits` bits.
+fn swap_of(editor: &Editor, registers: [RegOperand; 2], bits: u32, offset: u32) -> Option<Draft> {
+    let part = if bits <= 32 { SubReg::NONE } else { SubReg::dword(offset / 32)? };
+    let piece = |register: RegOperand| match register.reg.phys() {
+        Some(whole) => Some(RegOperand::read(whole.part(part)?)),
+        None => {
+            Some(RegOperand { sub: register.sub.then(part)?, ..RegOperand::read(register.reg) })
+        }
+    };
+    let (x, y) = (piece(registers[0])?, piece(registers[1])?);
+    let opcode = if bits == 16 { op::V_SWAP_B16 } else { op::V_SWAP_B32 };
+    Some(
+        editor
+            .draft(opcode, [x.with(RegFlags::DEF), y.with(RegFlags::DEF), y, x].map(Operand::from)),
+    )
+}
