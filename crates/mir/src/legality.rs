@@ -278,7 +278,7 @@ impl ScalarInputs {
         if self.literals > 1 {
             return Err(Overload::TwoLiterals);
         }
-        if !opcode.is(Kind::VALU) || opcode.source(0).is_none() {
+        if !opcode.is(Kind::VALU) {
             return Ok(());
         }
         if self.literals > 0 && opcode.is(Kind::VOP3) && !subtarget.has(feature::VOP3_LITERAL) {

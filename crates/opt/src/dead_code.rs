@@ -1,7 +1,8 @@
 //! `dead-mi-elimination`: removes instructions that have no effect and no result that is read.
 
+use cranelift_entity::EntitySet;
 use lanefold_mir::analysis::{DepthFirst, Liveness};
-use lanefold_mir::{Access, Block, Function, Inst, InstFlags, RegFlags, RegOperand};
+use lanefold_mir::{Access, Block, Function, Inst, InstFlags, RegFlags, RegOperand, VReg};
 use lanefold_target::{Property, UnitSet, op};
 
 use crate::Rule;
@@ -9,40 +10,43 @@ use crate::editor::{Editor, Step};
 
 pub(crate) fn run(editor: &mut Editor) {
     let liveness = Liveness::of(editor);
-    let mut pending: Vec<_> =
+    let order: Vec<_> =
         DepthFirst::of(editor).postorder.into_iter().rev().map(|(block, _)| block).collect();
-    let mut is_pending = cranelift_entity::EntitySet::new();
-    is_pending.extend(pending.iter().copied());
-    while let Some(block) = pending.pop() {
-        is_pending.remove(block);
-        // A value that comes round a loop is written in a block that has already had its turn.
-        sweep(editor, &liveness, block, |freed| {
-            pending.extend(is_pending.insert(freed).then_some(freed))
-        });
+    let (mut pending, mut is_pending) = (Vec::new(), EntitySet::new());
+    let mut freed = Vec::new();
+    let mut sweep_all = true;
+    while std::mem::take(&mut sweep_all) {
+        pending.extend(order.iter().filter(|&&block| is_pending.insert(block)));
+        while let Some(block) = pending.pop() {
+            is_pending.remove(block);
+            sweep(editor, &liveness, block, &mut freed);
+            // A value that comes round a loop is written in a block that has already had its turn.
+            for data in freed.drain(..).map(|register| &editor[register]) {
+                let home = data.only_def().and_then(|def| editor.block_of(def));
+                pending.extend(home.filter(|&home| is_pending.insert(home)));
+                sweep_all |= data.def_count() > 1;
+            }
+        }
     }
 }
 
-/// Walks `block` backward. `revisit` is told of each block that holds a result that has lost its last reader.
-fn sweep(editor: &mut Editor, liveness: &Liveness, block: Block, mut revisit: impl FnMut(Block)) {
+/// Walks `block` backward, and adds to `freed` the registers that lose their last reader.
+fn sweep(editor: &mut Editor, liveness: &Liveness, block: Block, freed: &mut Vec<VReg>) {
     let mut live = liveness.live_out(editor, block);
     let mut next = editor.last_inst(block);
     while let Some(inst) = next {
         next = editor.previous_inst(inst);
-        if !is_dead(editor, inst, &live)
-            || editor.commit(Rule::DeadCode, &[Step::Remove(inst)]).is_none()
+        if is_dead(editor, inst, &live)
+            && editor.commit(Rule::DeadCode, &[Step::Remove(inst)]).is_some()
         {
+            let read = editor
+                .inst(inst)
+                .regs()
+                .filter(|used| !used.is_def())
+                .filter_map(|used| used.reg.virt());
+            freed.extend(read.filter(|&register| editor[register].use_count() == 0));
+        } else {
             Liveness::step_back(editor, inst, &mut live);
-            continue;
-        }
-        let instruction = editor.inst(inst);
-        for data in
-            instruction.regs().filter_map(|used| used.reg.virt()).map(|register| &editor[register])
-        {
-            let home = data
-                .only_def()
-                .filter(|_| data.use_count() == 0)
-                .and_then(|def| editor.block_of(def));
-            home.filter(|&home| home != block || instruction.is_phi()).map(&mut revisit);
         }
     }
 }

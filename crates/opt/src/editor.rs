@@ -92,17 +92,18 @@ impl<'a> Editor<'a> {
         if let Some(vreg) = register.virt().filter(|&vreg| self.never_killed.insert(vreg)) {
             self.users(vreg)
                 .into_iter()
-                .for_each(|user| self.clear_kills(user, RegOperand::read(register)));
+                .for_each(|user| self.clear_kills(user, |killed| killed.reg == register));
         }
     }
 
-    /// Takes the `killed` flag off each operand of `inst` that overlaps `place`.
-    pub fn clear_kills(&mut self, inst: Inst, place: RegOperand) {
+    /// Takes the `killed` flag off each operand of `inst` that `is_read_later` picks.
+    #[inline]
+    pub fn clear_kills(&mut self, inst: Inst, is_read_later: impl Fn(RegOperand) -> bool) {
         for position in 0..self.inst(inst).operands.len() {
             if let Some(used) = self
                 .inst(inst)
                 .reg(position)
-                .filter(|used| used.is(RegFlags::KILLED) && used.overlaps(place))
+                .filter(|used| used.is(RegFlags::KILLED) && is_read_later(*used))
             {
                 self.function.set_operand(inst, position, used.without(RegFlags::KILLED).into());
             }

@@ -47,7 +47,7 @@ impl Liveness {
     pub fn live_out(&self, function: &Function, block: Block) -> UnitSet {
         let mut live = function.environment.pristine.clone();
         for successor in function[block].successor_blocks() {
-            function[successor].live_ins.iter().for_each(|live_in| live.insert(live_in.reg));
+            function[successor].live_ins.iter().for_each(|live_in| live_in.add_to(&mut live));
             self.computed.iter().for_each(|computed| live.union_with(&computed[successor]));
         }
         if function.last_inst(block).is_some_and(|last| function.opcode(last).has(Property::RETURN))

@@ -2,7 +2,7 @@
 
 use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
-use lanefold_target::PhysReg;
+use lanefold_target::{PhysReg, UnitSet};
 use smallvec::SmallVec;
 
 use super::{Inst, Text};
@@ -41,6 +41,19 @@ pub struct LiveIn {
     pub reg: PhysReg,
     /// Its live parts, as a lane mask; all ones for the whole.
     pub lanes: u64,
+}
+
+impl LiveIn {
+    /// Adds its live units to `live`. A lane mask has two bits for each dword.
+    pub fn add_to(self, live: &mut UnitSet) {
+        let units = self.reg.units();
+        if self.lanes == u64::MAX || units.len() <= 2 {
+            return live.insert(self.reg);
+        }
+        for dword in (0..units.len()).step_by(2).filter(|dword| self.lanes >> dword & 3 != 0) {
+            live.insert_units(units.start + dword..units.start + dword + 2);
+        }
+    }
 }
 
 /// What a block has besides its instructions.

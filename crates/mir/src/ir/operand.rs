@@ -131,6 +131,12 @@ impl RegOperand {
         RegOperand { flags: self.flags - flags, ..self }
     }
 
+    /// A read of the same bits from another place in the code, where only `undef` still applies.
+    #[inline]
+    pub fn plain(self) -> RegOperand {
+        RegOperand { flags: self.flags & RegFlags::UNDEF, extra_tie: 0, ..self }
+    }
+
     /// Whether it has any of `flags`.
     #[inline]
     pub fn is(self, flags: RegFlags) -> bool {
@@ -245,6 +251,12 @@ impl Operand {
     #[inline]
     pub fn block(&self) -> Option<Block> {
         if let Operand::Block(block) = self { Some(*block) } else { None }
+    }
+
+    /// The same value for another place in the code: see [`RegOperand::plain`].
+    #[inline]
+    pub fn plain(self) -> Operand {
+        self.reg().map_or(self, |register| register.plain().into())
     }
 
     /// Whether it is a register.

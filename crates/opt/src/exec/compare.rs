@@ -3,25 +3,34 @@
 //! From gfx10.3 on, that spares the scalar unit the wait for the vector result.
 
 use lanefold_mir::analysis::{Liveness, between};
-use lanefold_mir::{Inst, Operand, RegFlags, RegOperand, only_if};
+use lanefold_mir::{Inst, Operand, Reg, RegFlags, RegOperand, only_if};
 use lanefold_target::{OpcodeMap, feature, op, reg};
+use rustc_hash::FxHashSet;
 
 use super::logic::for_wave;
-use super::writes;
 use crate::Rule;
 use crate::editor::{Editor, Step};
 
 /// How many instructions before the save the compare may come.
 const WINDOW: usize = 20;
 
-pub(super) fn run(editor: &mut Editor, liveness: &Liveness, save: Inst) -> Option<()> {
+/// Adds the compare's sources, which are now read later than they were, to `delayed`.
+pub(super) fn run(
+    editor: &mut Editor,
+    liveness: &Liveness,
+    save: Inst,
+    delayed: &mut FxHashSet<Reg>,
+) -> Option<()> {
     let subtarget = editor.subtarget();
     let instruction = editor.inst(save);
     let is_save =
         instruction.opcode == for_wave(subtarget, [op::S_AND_SAVEEXEC_B32, op::S_AND_SAVEEXEC_B64]);
     only_if(is_save && subtarget.has(feature::GFX10_3_INSTS))?;
     let (saved, mask) = instruction.operands[0].phys().zip(instruction.operands[1].phys())?;
-    let compare = editor.code_before(save).take(WINDOW).find(|&inst| writes(editor, inst, mask))?;
+    let compare = editor
+        .code_before(save)
+        .take(WINDOW)
+        .find(|&inst| editor.writes(inst, RegOperand::read(mask)))?;
     let comparison = editor.inst(compare);
     let opcode = comparison.opcode.mapped(OpcodeMap::ToCmpx)?;
     only_if(comparison.operands[0].phys() == Some(mask) && comparison.defs().count() == 1)?;
@@ -40,10 +49,8 @@ pub(super) fn run(editor: &mut Editor, liveness: &Liveness, save: Inst) -> Optio
     )?;
 
     let operands = opcode.operands().iter().map(|declared| comparison.named(declared.name));
-    let mut cmpx = editor
-        .draft(opcode, operands.collect::<Option<Vec<_>>>()?)
-        .with_flags(comparison.flags)
-        .keeping_implicit_of(comparison);
+    let mut cmpx =
+        editor.draft(opcode, operands.collect::<Option<Vec<_>>>()?).keeping_implicit_of(comparison);
     cmpx.regs_mut().for_each(|input| input.flags -= RegFlags::KILLED);
     let keep_exec =
         [RegOperand::write(saved), RegOperand::read(subtarget.exec())].map(Operand::from);
@@ -55,8 +62,10 @@ pub(super) fn run(editor: &mut Editor, liveness: &Liveness, save: Inst) -> Optio
         Rule::CompareExec,
         &[Step::Remove(compare), Step::InsertBefore(save, keep_exec), Step::Replace(save, cmpx)],
     )?;
-    passed
-        .into_iter()
-        .for_each(|inst| inputs.iter().for_each(|&input| editor.clear_kills(inst, input)));
+    passed.into_iter().for_each(|inst| {
+        inputs.iter().for_each(|&input| editor.clear_kills(inst, |killed| killed.overlaps(input)))
+    });
+    delayed
+        .extend(inputs.iter().filter(|input| !input.is(RegFlags::IMPLICIT)).map(|input| input.reg));
     Some(())
 }

@@ -10,7 +10,8 @@ mod terminators;
 
 use lanefold_mir::analysis::Liveness;
 use lanefold_mir::{Block, Function, Inst, Operand, RegOperand};
-use lanefold_target::{Bank, PhysReg, reg};
+use lanefold_target::{Bank, Property, op, reg};
+use rustc_hash::FxHashSet;
 
 use crate::editor::Editor;
 
@@ -19,23 +20,31 @@ const TAIL: usize = 10;
 
 pub(crate) fn run(editor: &mut Editor) {
     let liveness = Liveness::of(editor);
+    let mut delayed = FxHashSet::default();
     for block in editor.blocks() {
         if let Some(end) = terminators::lower(editor, block) {
             save::run(editor, &liveness, end);
         }
         if let Some(write) = last_write_of_exec(editor, block) {
-            save::merge_else(editor, write).or_else(|| compare::run(editor, &liveness, write));
+            save::merge_else(editor, write)
+                .or_else(|| compare::run(editor, &liveness, write, &mut delayed));
         }
+    }
+    // As in llc, no `killed` flag on the sources of a moved compare is trusted afterwards.
+    for block in editor.blocks().filter(|_| !delayed.is_empty()) {
+        editor.walk(block, |editor, inst| {
+            editor.clear_kills(inst, |killed| delayed.contains(&killed.reg))
+        });
     }
 }
 
 fn last_write_of_exec(function: &Function, block: Block) -> Option<Inst> {
     let code = function.insts_backward(block).filter(|&inst| !function.inst(inst).is_debug());
-    code.take(TAIL).find(|&inst| writes(function, inst, reg::EXEC))
+    code.take(TAIL).find(|&inst| writes_exec(function, inst))
 }
 
-fn writes(function: &Function, inst: Inst, register: PhysReg) -> bool {
-    function.writes(inst, RegOperand::read(register))
+fn writes_exec(function: &Function, inst: Inst) -> bool {
+    function.writes(inst, RegOperand::read(reg::EXEC))
 }
 
 fn is_exec(function: &Function, operand: Operand) -> bool {
@@ -46,11 +55,11 @@ fn is_exec(function: &Function, operand: Operand) -> bool {
 fn depends_on_exec(function: &Function, inst: Inst) -> bool {
     let instruction = function.inst(inst);
     let copies_lanes = || {
-        instruction.opcode == lanefold_target::op::COPY
+        instruction.opcode == op::COPY
             && instruction.defs().any(|def| function.bank_of(def.reg) != Some(Bank::Scalar))
     };
     instruction.reads(reg::EXEC)
         || copies_lanes()
         || instruction.is_inline_asm()
-        || instruction.opcode.has(lanefold_target::Property::CALL)
+        || instruction.opcode.has(Property::CALL)
 }

@@ -22,10 +22,6 @@ fn copy(function: &Function, result: VReg, source: RegOperand) -> Draft {
     Draft::new(function.subtarget(), op::COPY, [RegOperand::write(result).into(), source.into()])
 }
 
-fn plain_read(operand: RegOperand) -> RegOperand {
-    RegOperand { flags: operand.flags & RegFlags::UNDEF, ..operand }
-}
-
 /// What `operand` is a copy of, if that is a virtual register that never changes.
 fn copied_from(function: &Function, operand: RegOperand) -> Option<RegOperand> {
     let def = Some(function.inst(moves::definition(function, operand)?))
@@ -33,7 +29,7 @@ fn copied_from(function: &Function, operand: RegOperand) -> Option<RegOperand> {
     let source = def.reg(1).filter(|source| {
         source.reg.virt().is_some_and(|register| function[register].def_count() <= 1)
     })?;
-    Some(RegOperand { sub: source.sub.then(operand.sub)?, ..plain_read(source) })
+    Some(RegOperand { sub: source.sub.then(operand.sub)?, ..source.plain() })
 }
 
 /// `%t = REG_SEQUENCE ...` and `%a:areg = COPY %t` become `%a = REG_SEQUENCE ...`, with inline constants written straight to AGPRs.
@@ -84,7 +80,7 @@ pub(super) fn build_tuple_in_place(editor: &mut Editor, inst: Inst) -> Option<()
     let mut operands = vec![result.into()];
     let mut staged = FxHashMap::default();
     for &((piece, part), constant) in &pieces {
-        let piece = plain_read(piece);
+        let piece = piece.plain();
         let wanted = tuple_class.part(part)?;
         let source = if let Some(value) = constant {
             let register = editor.new_vreg(classes::AGPR_32);
@@ -127,7 +123,7 @@ pub(super) fn keep_tuple(editor: &mut Editor, inst: Inst) -> Option<()> {
         moves::sole_result(editor, inst).filter(|&tuple| is_in(editor, tuple, Bank::Vector))?;
     let in_accumulator = |(piece, part): (RegOperand, SubReg)| {
         let mut origins =
-            std::iter::successors(Some(plain_read(piece)), |&piece| copied_from(editor, piece))
+            std::iter::successors(Some(piece.plain()), |&piece| copied_from(editor, piece))
                 .take(16);
         Some([
             origins.find(|origin| is_in(editor, origin.reg, Bank::Accumulator))?.into(),
@@ -206,7 +202,7 @@ pub(super) fn keep_phi(editor: &mut Editor, inst: Inst) -> Option<()> {
             *value = origin;
             continue;
         }
-        let source = plain_read(*value);
+        let source = value.plain();
         // On gfx908 a scalar reaches an AGPR only through a VGPR, and the write keeps that one in use.
         let from_scalar = copied_from(editor, *value)
             .is_some_and(|origin| is_in(editor, origin.reg, Bank::Scalar));
@@ -284,7 +280,7 @@ pub(super) fn share_reads_between_phis(editor: &mut Editor, block: Block) -> Opt
         for value in operands.filter(|value| is_accumulator && !value.sub.is_none()) {
             let group = *group_of.entry((value.reg, value.sub)).or_insert(groups.len());
             if group == groups.len() {
-                groups.push((plain_read(value), Vec::new()));
+                groups.push((value.plain(), Vec::new()));
             }
             groups[group].1.push(phi);
         }

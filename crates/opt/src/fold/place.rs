@@ -21,12 +21,7 @@ pub(super) fn fold(
     let opcode = instruction.opcode;
     let has_class = opcode.operands().get(position)?.class(editor.subtarget()).is_some();
     only_if(has_class && !opcode.has(Property::VARIADIC))?;
-    let value = match value {
-        Operand::Reg(source) => {
-            RegOperand { flags: source.flags & RegFlags::UNDEF, extra_tie: 0, ..source }.into()
-        }
-        constant => constant,
-    };
+    let value = value.plain();
     if matches!(value, Operand::Frame(_)) && stack::is_access(instruction, position) {
         return stack::fold_into_access(editor, user, position, value);
     }
@@ -92,7 +87,14 @@ pub(super) fn fit(
         !matches!(value, Operand::Frame(_))
             || stack::is_worth_folding(editor, draft.view(), position),
     )?;
-    draft.operands[position] = value;
+    let old = std::mem::replace(&mut draft.operands[position], value).reg()?;
+    // src0 of V_DIV_SCALE has to stay the same register as src1 or src2.
+    if value.is_reg() && matches!(draft.opcode, op::V_DIV_SCALE_F32_e64 | op::V_DIV_SCALE_F64_e64) {
+        draft
+            .regs_mut()
+            .filter(|other| other.same_place(old))
+            .for_each(|other| *other = value.reg().unwrap_or(old));
+    }
     editor.replace(rule, user, draft)
 }
 
@@ -158,7 +160,7 @@ fn commute_and_fit(
     instruction
         .reg(other)
         .filter(|other| instruction.reg(position).is_some_and(|this| !this.same_place(*other)))?;
-    let swapped = commuted(instruction)?;
+    let swapped = commuted(editor.subtarget(), instruction)?;
     fit(editor, Rule::FoldCommuted, user, swapped.clone(), other, value).or_else(|| {
         only_if(
             !value.is_reg()
@@ -187,14 +189,24 @@ fn shrink_carry(
     let [original, _] = orders;
     // The 32-bit encoding has no clamp bit, and always writes VCC.
     only_if(original.field(Name::CLAMP) == 0)?;
-    only_if(facts.is_vcc_free_after(editor, user))?;
-    let carry = original.reg(1).filter(|carry| carry.reg.virt().is_some())?;
+    let (carry, vcc) = (original.reg(1)?, editor.subtarget().vcc());
+    only_if(carry.reg == vcc.into() || facts.is_vcc_free_after(editor, user))?;
     let short = |order| short_form(editor, order).filter(|draft| editor.allows(user, draft));
-    let short = orders.into_iter().find_map(short)?;
-    let mut steps = vec![Step::Replace(user, short)];
-    if editor[carry.reg.virt()?].use_count() > 0 {
-        let vcc = RegOperand::read(editor.subtarget().vcc()).with(RegFlags::KILLED);
-        steps.push(Step::InsertAfter(user, editor.draft(op::COPY, [carry.into(), vcc.into()])));
+    let mut short = orders.into_iter().find_map(short)?;
+    let mut steps = Vec::new();
+    // llc leaves this stub behind for `dead-mi-elimination`, and tests of its output expect it.
+    let stub = RegOperand::write(editor.new_vreg(editor.class_of(original.reg(0)?.reg)?));
+    steps.push(Step::InsertAfter(user, editor.draft(op::IMPLICIT_DEF, [stub.into()])));
+    if carry.reg != vcc.into() {
+        short
+            .regs_mut()
+            .filter(|implicit| implicit.reg == vcc.into())
+            .for_each(|implicit| implicit.flags -= RegFlags::DEAD);
+        if carry.reg.virt().is_none_or(|carry| editor[carry].use_count() > 0) {
+            let vcc = RegOperand::read(vcc).with(RegFlags::KILLED);
+            steps.push(Step::InsertAfter(user, editor.draft(op::COPY, [carry.into(), vcc.into()])));
+        }
     }
+    steps.push(Step::Replace(user, short));
     editor.commit(Rule::ShrinkCarry, &steps)
 }

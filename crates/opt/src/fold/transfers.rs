@@ -1,6 +1,6 @@
 //! Folding into instructions that only pass a value on: copies, and reads of one lane.
 
-use lanefold_mir::{Inst, InstFlags, Operand, RegFlags, RegOperand, only_if};
+use lanefold_mir::{Inst, InstFlags, Operand, RegOperand, only_if};
 use lanefold_target::{Bank, Opcode, SubReg, op};
 
 use super::accumulators;
@@ -38,6 +38,8 @@ pub(super) fn copy_to_move(editor: &mut Editor, copy: Inst, value: Operand) -> O
             .is_some_and(|written| written.includes(class))
     };
     let opcode = MOVES.into_iter().find(writes_class)?;
+    let source_slot = opcode.operands()[opcode.source(0).unwrap_or(1)].class(editor.subtarget());
+    only_if(source_slot.is_none_or(|slot| source_class.with_part_in(source.sub, slot).is_some()))?;
     let flags = instruction.flags;
     // A move of the register is still better than a copy; the pseudos take only constants.
     let fallback = Some(source.into())
@@ -65,7 +67,7 @@ pub(super) fn copy_from_source(
     // With an implicit exec, the first one copies only some lanes.
     only_if(editor.inst(first).operands.len() == 2)?;
 
-    let mut source = RegOperand { flags: source.flags & RegFlags::UNDEF, ..source };
+    let mut source = source.plain();
     let banks = (editor.bank_of(result.reg)?, editor.bank_of(source.reg)?);
     // A 16-bit copy reads a scalar register by the dword.
     if banks == (Bank::Vector, Bank::Scalar)
@@ -93,8 +95,7 @@ pub(super) fn is_uniform(editor: &Editor, value: Operand) -> bool {
 /// `V_READFIRSTLANE_B32` or `V_READLANE_B32` of a uniform value becomes a scalar move or copy.
 pub(super) fn read_uniform_lane(editor: &mut Editor, user: Inst, value: Operand) -> Option<()> {
     let instruction = editor.inst(user);
-    let value = value.reg().map_or(value, |source| source.without(RegFlags::KILLED).into());
-    let draft = moves::copy_or_move(editor, instruction.reg(0)?, value)?
+    let draft = moves::copy_or_move(editor, instruction.reg(0)?, value.plain())?
         .with_flags(instruction.flags - InstFlags::NO_CONVERGENT);
     only_if(instruction.defs().count() == 1)?;
     editor.replace(Rule::ReadUniformLane, user, draft)?;

@@ -20,7 +20,7 @@ fn literal(editor: &Editor, inst: Inst, position: usize) -> Option<i32> {
 fn put_constant_second(editor: &mut Editor, inst: Inst) -> Option<()> {
     let instruction = editor.inst(inst);
     only_if(!instruction.named(Name::SRC0)?.is_reg())?;
-    editor.replace(Rule::Commute, inst, commuted(instruction)?)
+    editor.replace(Rule::Commute, inst, commuted(editor.subtarget(), instruction)?)
 }
 
 /// Whether result and src0 are one register. Before allocation, asks for that.

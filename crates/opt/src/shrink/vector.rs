@@ -15,7 +15,7 @@ pub(super) fn run(editor: &mut Editor, inst: Inst) -> Option<()> {
     // Even if this order does not fit either, it is the one that llc leaves.
     if has_short_form
         && !fits
-        && commuted(editor.inst(inst))
+        && commuted(editor.subtarget(), editor.inst(inst))
             .and_then(|draft| editor.replace(Rule::Commute, inst, draft))
             .is_some()
     {
@@ -25,7 +25,8 @@ pub(super) fn run(editor: &mut Editor, inst: Inst) -> Option<()> {
         return discard_unread_result(editor, inst);
     }
     let vcc = editor.subtarget().vcc();
-    let masks = [0, 1].map(|which| mask_operands(editor.inst(inst))[which]);
+    discard_unread_result(editor, inst);
+    let masks = mask_operands(editor.inst(inst));
     for register in masks.iter().flatten().filter_map(|mask| mask.reg.virt()) {
         editor.hint(inst, register, vcc.into());
     }
@@ -137,8 +138,9 @@ fn fold_literal(editor: &mut Editor, inst: Inst) -> Option<()> {
         .regs()
         .any(|register| register.reg.virt().is_some() && !register.is_def());
     only_if(has_virtual_source)?;
-    fold(editor, Rule::FoldConstant, editor.inst(inst).to_draft())
-        .or_else(|| fold(editor, Rule::FoldCommuted, commuted(editor.inst(inst))?))
+    fold(editor, Rule::FoldConstant, editor.inst(inst).to_draft()).or_else(|| {
+        fold(editor, Rule::FoldCommuted, commuted(editor.subtarget(), editor.inst(inst))?)
+    })
 }
 
 /// The instruction shortly before `user` that writes just the part `source`, if nothing else writes the register.

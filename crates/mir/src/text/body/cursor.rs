@@ -104,9 +104,13 @@ impl<'s> Cursor<'s> {
     /// Takes `byte` if it is the next token.
     #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek() == byte;
-        self.at += usize::from(found);
-        found
+        // Not `self.at += usize::from(found)`: with optimization on, rustc 1.95 drops a comparison that is
+        // both converted to a number and branched on.
+        if self.peek() != byte {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     /// Takes `text` if it stands right here.
