@@ -60,3 +60,9 @@ fn main() -> ExitCode {
     _ = writeln!(anstream::stderr(), "{message}");
     ExitCode::FAILURE
 }
+
+// Loading libgcc_s only for its unwinder would add a tenth to the time of a small run.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)] // The block declares nothing; it only names a library for the linker.
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle,+whole-archive")]
+unsafe extern "C" {}
