@@ -136,6 +136,7 @@ fn optimize_function(
     let before = options.measure_sizes.then(|| CodeSize::of(function));
     let mut log = Log::new(options.keep_changes);
     for &pass in passes {
+        function.forget_edits();
         if pass.run(function, &mut log) && options.verify_each {
             verify(function).map_err(|fault| {
                 let made = fault

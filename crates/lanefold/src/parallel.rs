@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 /// The input that makes one more thread worth starting.
-const BYTES_PER_THREAD: usize = 64 << 10;
+const BYTES_PER_THREAD: usize = 160 << 10;
 
 /// Runs `job` on the number of each entry of `sizes`, and gives the results in order.
 ///

@@ -4,14 +4,12 @@
 //! stack address or a 64-bit constant through on the trust that a later pass makes it fit.
 
 use lanefold_target::{
-    Bank, Format, Generation, Kind, Name, Opcode, OperandInfo, OperandType, RegClass, Subtarget,
-    Trait, feature, op, reg,
+    Bank, Format, Kind, Name, Opcode, OperandInfo, OperandType, RegClass, Subtarget, feature, op,
+    reg,
 };
 use smallvec::SmallVec;
 
-use crate::{
-    Function, Instruction, Operand, OtherKind, RegFlags, RegOperand, VReg, modifier, only_if,
-};
+use crate::{Function, Instruction, Operand, OtherKind, RegFlags, RegOperand, VReg, only_if};
 
 /// Virtual registers, each with the subclass that it must be narrowed to.
 pub type Narrowings = SmallVec<[(VReg, RegClass); 2]>;
@@ -32,10 +30,7 @@ pub fn check(
             Operand::Reg(register) => {
                 let is_register_slot =
                     declared.class(subtarget).is_some() || declared.ty == OperandType::Unknown;
-                only_if(
-                    is_register_slot
-                        && special_register_fits(function, instruction, position, register),
-                )?;
+                only_if(is_register_slot)?;
                 narrow(function, register, declared.class(subtarget), &mut narrowings)?;
                 loads_bus |= reads_scalar(function, register);
             }
@@ -75,21 +70,6 @@ fn narrow(
         narrowings.push((register, narrowed));
     }
     Some(())
-}
-
-fn special_register_fits(
-    function: &Function,
-    instruction: Instruction,
-    position: usize,
-    operand: RegOperand,
-) -> bool {
-    // From gfx12 on, a packed f32 operation gives both lanes the low dword of a scalar source.
-    let reads_high_dword =
-        || instruction.modifiers(position) & (modifier::OP_SEL | modifier::OP_SEL_HI) != 0;
-    !(instruction.opcode.has_trait(Trait::PACKED_F32)
-        && function.subtarget().generation() >= Generation::Gfx12
-        && function.bank_of(operand.reg) == Some(Bank::Scalar)
-        && reads_high_dword())
 }
 
 /// Whether `opcode` is a plain 32-bit add.
@@ -153,7 +133,7 @@ fn constant_fits(
     let Some(format) = declared.ty.format() else {
         return declared.class(subtarget).is_none() && declared.ty != OperandType::Register;
     };
-    if instruction.tied_result(position).is_some() {
+    if declared.tied_to().is_some() {
         return false;
     }
     if let (Operand::Imm(value), true) =
@@ -233,41 +213,40 @@ impl ScalarInputs {
         let (subtarget, opcode, operands) =
             (function.subtarget(), instruction.opcode, instruction.operands);
         let declared = opcode.operands();
-        let counts = |position: usize| match (operands[position], declared.get(position)) {
+        let counts = |position: usize, operand: &Operand| match *operand {
             // V_WRITELANE takes its lane number from M0 by another path.
-            (Operand::Reg(register), _)
-                if opcode == op::V_WRITELANE_B32 && register.reg == reg::M0.into() =>
-            {
-                false
+            Operand::Reg(register) => {
+                reads_scalar(function, register)
+                    && !(opcode == op::V_WRITELANE_B32 && register.reg == reg::M0.into())
             }
-            (Operand::Reg(register), _) => reads_scalar(function, register),
-            (Operand::Frame(_) | Operand::Other(OtherKind::FlaggedInteger, _), _)
+
+            Operand::Frame(_) | Operand::Other(OtherKind::FlaggedInteger, _)
                 if counting == Counting::Lenient =>
             {
                 false
             }
-            (operand, declared) => {
-                declared.is_some_and(|declared| is_literal(subtarget, declared, operand))
-            }
+            _ => declared
+                .get(position)
+                .is_some_and(|declared| is_literal(subtarget, declared, *operand)),
         };
-        let same = |a: Operand, b: Operand| match (a, b) {
-            (Operand::Reg(a), Operand::Reg(b)) if b.is(RegFlags::IMPLICIT) => a.overlaps(b),
+        let same = |a: &Operand, b: &Operand| match (a, b) {
+            (Operand::Reg(a), Operand::Reg(b)) if b.is(RegFlags::IMPLICIT) => a.overlaps(*b),
             (Operand::Reg(a), Operand::Reg(b)) => {
                 a.reg == b.reg && (a.sub == b.sub || counting == Counting::Lenient)
             }
             _ => a == b,
         };
         let mut inputs = ScalarInputs { registers: 0, literals: 0 };
-        for position in opcode.def_count()..operands.len() {
-            if counts(position)
-                && !(0..position)
-                    .any(|other| same(operands[other], operands[position]) && counts(other))
+        // Four already break every limit.
+        let (mut seen, mut count) = ([&Operand::Imm(0); 4], 0);
+        for (position, operand) in operands.iter().enumerate().skip(opcode.def_count()) {
+            if counts(position, operand)
+                && count < seen.len()
+                && !seen[..count].iter().any(|other| same(other, operand))
             {
-                *(if operands[position].is_reg() {
-                    &mut inputs.registers
-                } else {
-                    &mut inputs.literals
-                }) += 1;
+                seen[count] = operand;
+                count += 1;
+                *(if operand.is_reg() { &mut inputs.registers } else { &mut inputs.literals }) += 1;
             }
         }
         inputs

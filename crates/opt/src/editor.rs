@@ -2,14 +2,13 @@
 
 use std::ops::Deref;
 
-use cranelift_entity::EntitySet;
 use lanefold_mir::analysis::Users;
 use lanefold_mir::legality::{self, Narrowings};
 use lanefold_mir::{
-    Block, Constraint, Draft, Function, Inst, Operand, Reg, RegFlags, RegOperand, Trailer, VReg,
-    VRegData, only_if, print_instruction,
+    Block, Constraint, Draft, Function, Inst, Instruction, Operand, Reg, RegFlags, RegOperand,
+    Trailer, VReg, VRegData, only_if, print_instruction,
 };
-use lanefold_target::{Opcode, RegClass, op};
+use lanefold_target::{Opcode, OperandInfo, RegClass, op};
 use smallvec::SmallVec;
 
 use crate::{Change, Log, Rule};
@@ -17,6 +16,8 @@ use crate::{Change, Log, Rule};
 /// One part of an edit.
 pub(crate) enum Step {
     Replace(Inst, Draft),
+    /// The commonest replacement, without the cost of a draft: one operand, by its position.
+    SetOperand(Inst, usize, Operand),
     /// A new instruction, with the debug location of the one that it is put next to.
     InsertBefore(Inst, Draft),
     InsertAfter(Inst, Draft),
@@ -32,8 +33,6 @@ pub(crate) struct Editor<'a> {
     log: &'a mut Log,
     pub has_changed: bool,
     users: Option<Users>,
-    /// Registers that no operand marks `killed` any more.
-    never_killed: EntitySet<VReg>,
 }
 
 impl Deref for Editor<'_> {
@@ -47,7 +46,7 @@ impl Deref for Editor<'_> {
 
 impl<'a> Editor<'a> {
     pub fn new(function: &'a mut Function, log: &'a mut Log) -> Self {
-        Editor { function, log, has_changed: false, users: None, never_killed: EntitySet::new() }
+        Editor { function, log, has_changed: false, users: None }
     }
 
     /// Calls `visit` on each instruction of `block` that is still there when its turn comes.
@@ -89,7 +88,7 @@ impl<'a> Editor<'a> {
 
     /// Takes the `killed` flags off a virtual register that is now read later than it was.
     pub fn extend_life(&mut self, register: Reg) {
-        if let Some(vreg) = register.virt().filter(|&vreg| self.never_killed.insert(vreg)) {
+        if let Some(vreg) = register.virt().filter(|&vreg| self[vreg].is_ever_killed()) {
             self.users(vreg)
                 .into_iter()
                 .for_each(|user| self.clear_kills(user, |killed| killed.reg == register));
@@ -137,6 +136,9 @@ impl<'a> Editor<'a> {
         let old = self.inst(inst);
         let is_changed =
             |&position: &usize| match (old.operands.get(position), &draft.operands[position]) {
+                (_, after @ Operand::Imm(_)) if old.opcode != draft.opcode => {
+                    !keeps_constant(old, draft.opcode, position, *after)
+                }
                 _ if old.opcode != draft.opcode => true,
                 (Some(Operand::Reg(before)), Operand::Reg(after)) => !before.same_place(*after),
                 (before, after) => before != Some(after),
@@ -155,6 +157,12 @@ impl<'a> Editor<'a> {
     fn check(&self, step: &Step) -> Option<Narrowings> {
         match step {
             Step::Replace(inst, draft) => self.check_replacement(*inst, draft),
+            Step::SetOperand(inst, position, operand) => {
+                only_if(!self.is_bundled(*inst))?;
+                let mut draft = self.inst(*inst).to_draft();
+                draft.operands[*position] = *operand;
+                legality::check(self, draft.view(), [*position])
+            }
             Step::InsertBefore(inst, draft) | Step::InsertAfter(inst, draft) => {
                 only_if(self.subtarget().can_encode(draft.opcode) && !self.is_bundled(*inst))?;
                 legality::check(self, draft.view(), 0..draft.operands.len())
@@ -195,7 +203,7 @@ impl<'a> Editor<'a> {
             }
         }
         for (register, class) in narrowings {
-            self.function[register].constraint = Constraint::Class(class);
+            self.function.set_class(register, class);
         }
         self.log.count(rule);
         self.has_changed = true;
@@ -214,6 +222,7 @@ impl<'a> Editor<'a> {
     fn anchor(&self, step: &Step) -> Option<Inst> {
         match *step {
             Step::Replace(inst, _)
+            | Step::SetOperand(inst, ..)
             | Step::InsertBefore(inst, _)
             | Step::InsertAfter(inst, _)
             | Step::Remove(inst) => Some(inst),
@@ -242,7 +251,6 @@ impl<'a> Editor<'a> {
                     .for_each(|used| used.reg = to.into());
                 self.apply(&Step::Replace(user, draft), change.as_deref_mut());
             }
-            self.never_killed.remove(to);
             return;
         }
         let Some(inst) = self.anchor(step) else { return };
@@ -258,10 +266,17 @@ impl<'a> Editor<'a> {
                 self.function.replace(inst, draft.view());
                 inst
             }
+            Step::SetOperand(_, position, operand) => {
+                if let (Some(users), Some(register)) = (&mut self.users, operand.virt()) {
+                    users.add(register, inst);
+                }
+                self.function.set_operand(inst, *position, *operand);
+                inst
+            }
             Step::InsertBefore(_, draft) => self.insert(inst, Some(inst), draft),
             Step::InsertAfter(_, draft) => self.insert(inst, self.next_inst(inst), draft),
             Step::Reclassify(register, class) => {
-                self.function[*register].constraint = Constraint::Class(*class);
+                self.function.set_class(*register, *class);
                 inst
             }
             Step::Remove(_) | Step::Rename(..) => return self.function.remove(inst),
@@ -304,4 +319,13 @@ impl<'a> Editor<'a> {
             }
         }
     }
+}
+
+/// Whether `constant`, at `position` of `opcode`, already has the same role and type in `old`.
+fn keeps_constant(old: Instruction, opcode: Opcode, position: usize, constant: Operand) -> bool {
+    let is_kept = |declared: &OperandInfo| {
+        let before = old.opcode.position(declared.name)?;
+        Some(old.operands[before] == constant && old.opcode.operands()[before].ty == declared.ty)
+    };
+    opcode.operands().get(position).and_then(is_kept) == Some(true)
 }

@@ -76,6 +76,11 @@ impl RegClass {
         self.row().1
     }
 
+    /// Whether it holds only vector tuples that start at an even register.
+    pub fn is_aligned(self) -> bool {
+        self.row().2 & 3 == 2
+    }
+
     /// The lane mask of a whole member.
     pub fn lanes(self) -> u64 {
         self.row().3

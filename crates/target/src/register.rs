@@ -64,15 +64,15 @@ impl PhysReg {
     }
 
     #[inline]
-    fn kind(self) -> &'static (u8, bool, i16, u16) {
-        &REGISTER_KINDS[usize::from(REGISTERS[usize::from(self.0)][1])]
+    fn kind(self) -> &'static (bool, i16, u16) {
+        &REGISTER_KINDS[usize::from(REGISTERS[usize::from(self.0)][2])]
     }
 
     /// The units that it occupies.
     #[inline]
     pub fn units(self) -> Range<usize> {
-        let start = usize::from(REGISTERS[usize::from(self.0)][0]);
-        start..start + usize::from(self.kind().0)
+        let [start, count, ..] = REGISTERS[usize::from(self.0)].map(usize::from);
+        start..start + count
     }
 
     /// The register that occupies exactly `units`.
@@ -88,6 +88,17 @@ impl PhysReg {
     pub fn overlaps(self, other: PhysReg) -> bool {
         let (a, b) = (self.units(), other.units());
         a.start < b.end && b.start < a.end
+    }
+
+    /// The register whose value a read of this one depends on: `$src_vccz` tests VCC, and so on.
+    #[inline]
+    pub fn observed(self) -> PhysReg {
+        match self {
+            reg::SRC_EXECZ => reg::EXEC,
+            reg::SRC_SCC => reg::SCC,
+            reg::SRC_VCCZ => reg::VCC,
+            _ => self,
+        }
     }
 
     /// Whether all of `other` lies within it.
@@ -116,24 +127,24 @@ impl PhysReg {
     /// The class that best describes it; special registers such as MODE have none.
     #[inline]
     pub fn class(self) -> Option<RegClass> {
-        u16::try_from(self.kind().2).ok().map(RegClass)
+        u16::try_from(self.kind().1).ok().map(RegClass)
     }
 
     #[inline]
     pub(crate) fn is_in(self, class: RegClass) -> bool {
-        class.is_in(&MEMBERSHIPS[usize::from(self.kind().3)])
+        class.is_in(&MEMBERSHIPS[usize::from(self.kind().2)])
     }
 
     /// Whether it reads the same throughout a function, like the null register.
     #[inline]
     pub fn is_constant(self) -> bool {
-        self.kind().1
+        self.kind().0
     }
 
     /// Its register file. All special registers count as scalar.
     #[inline]
     pub fn bank(self) -> Bank {
-        match REGISTERS[usize::from(self.0)][2] >> 10 & 3 {
+        match REGISTERS[usize::from(self.0)][3] >> 10 & 3 {
             1 => Bank::Vector,
             2 => Bank::Accumulator,
             _ => Bank::Scalar,
@@ -143,7 +154,7 @@ impl PhysReg {
     /// The number of its first dword in its register file.
     #[inline]
     pub fn index(self) -> u32 {
-        u32::from(REGISTERS[usize::from(self.0)][2] & 0x3ff)
+        u32::from(REGISTERS[usize::from(self.0)][3] & 0x3ff)
     }
 
     /// The tuple of `dwords` registers that starts `skip` dwords after the start of this one.
@@ -173,7 +184,8 @@ impl fmt::Display for PhysReg {
     }
 }
 
-const WORDS: usize = UNIT_COUNT.div_ceil(64);
+/// With a spare word at the end, so that a register's two words need no bounds check.
+const WORDS: usize = UNIT_COUNT.div_ceil(64) + 1;
 
 /// A set of register units.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -195,9 +207,9 @@ impl UnitSet {
     #[inline]
     fn place(register: PhysReg) -> (usize, [u64; 2]) {
         let units = register.units();
-        let word = (units.start / 64).min(WORDS - 2);
-        let bits = ((1u128 << units.len()) - 1) << (units.start - word * 64);
-        (word, [bits as u64, (bits >> 64) as u64])
+        let run = u64::MAX.unbounded_shr(64 - units.len() as u32);
+        let shift = units.start as u32 % 64;
+        ((units.start / 64).min(WORDS - 2), [run << shift, run >> 1 >> (63 - shift)])
     }
 
     /// Adds all units of `register`.
@@ -280,6 +292,8 @@ impl RegMask {
 
     /// The units that keep their values.
     pub fn preserved(self) -> UnitSet {
-        UnitSet(MASK_UNITS[usize::from(self.0)])
+        let mut set = UnitSet::default();
+        set.0[..WORDS - 1].copy_from_slice(&MASK_UNITS[usize::from(self.0)]);
+        set
     }
 }

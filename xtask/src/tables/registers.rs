@@ -82,11 +82,11 @@ fn registers(facts: &Facts, units: &[Range<usize>], source: &mut Source) {
     let mut rows = Vec::new();
     for ((register, units), classes) in facts.registers.iter().zip(units).zip(classes_of) {
         let membership = memberships.add(vec![bit_set(facts.classes.len(), classes)]);
-        let kind = (units.len(), register.constant != 0, register.base_class, membership);
-        rows.push([units.start, kinds.add(vec![kind]), register.encoding.into()]);
+        let kind = (register.constant != 0, register.base_class, membership);
+        rows.push([units.start, units.len(), kinds.add(vec![kind]), register.encoding.into()]);
     }
-    source.array("REGISTERS", "[u16; 3]", &rows);
-    source.array("REGISTER_KINDS", "(u8, bool, i16, u16)", &kinds.items);
+    source.array("REGISTERS", "[u16; 4]", &rows);
+    source.array("REGISTER_KINDS", "(bool, i16, u16)", &kinds.items);
     source.array("MEMBERSHIPS", "ClassSet", &memberships.items);
 
     // An aperture and its low half have the same units; the half comes first.

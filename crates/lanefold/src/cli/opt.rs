@@ -139,7 +139,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     let name = path("input").map_or("<stdin>".into(), Path::to_string_lossy);
     let bytes = files::read(path("input"))
         .map_err(|error| Failure::new(format_args!("cannot read `{name}`: {error}")))?;
-    let source = str::from_utf8(&bytes).map_err(|error| {
+    let source = simdutf8::compat::from_utf8(&bytes).map_err(|error| {
         Diagnostic::new(
             &name,
             &String::from_utf8_lossy(&bytes),

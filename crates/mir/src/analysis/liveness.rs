@@ -75,7 +75,7 @@ impl Liveness {
                 (Operand::Reg(read), Some(register))
                     if !read.is(RegFlags::DEF | RegFlags::UNDEF | RegFlags::DEBUG) =>
                 {
-                    live.insert(register)
+                    live.insert(register.observed())
                 }
                 _ => {}
             }

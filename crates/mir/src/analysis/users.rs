@@ -21,8 +21,11 @@ impl Users {
     /// The users in `function` as it stands.
     pub fn of(function: &Function) -> Users {
         let entries = Vec::with_capacity(2 * function.inst_capacity());
-        let mut users =
-            Users { newest: vec![END; function.vregs().len()], entries, seen: EntitySet::new() };
+        let mut users = Users {
+            newest: vec![END; function.vregs().len()],
+            entries,
+            seen: EntitySet::with_capacity(function.inst_capacity()),
+        };
         for inst in function.all_insts() {
             let read = function.inst(inst).regs().filter(|register| !register.is_def());
             read.filter_map(|register| register.reg.virt())

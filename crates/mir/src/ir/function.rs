@@ -4,12 +4,12 @@ use std::iter::successors;
 use std::ops::{Index, IndexMut};
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, entity_impl};
 use lanefold_target::{Bank, Opcode, PhysReg, Property, RegClass, Subtarget, UnitSet};
 
 use super::{
-    Block, BlockData, Environment, FrameIndex, FrameObject, InstFlags, Instruction, Mask, Operand,
-    Reg, RegFlags, RegOperand, Text, Texts, Trailer, VReg, VRegData,
+    Block, BlockData, Constraint, Environment, FrameIndex, FrameObject, InstFlags, Instruction,
+    Mask, Operand, Reg, RegFlags, RegOperand, Text, Texts, Trailer, VReg, VRegData,
 };
 
 /// An instruction of a function. It keeps its number when it is replaced or others are removed.
@@ -46,12 +46,17 @@ pub struct Function {
     pub texts: Texts,
     /// The registers that are live on entry, each with the virtual register that it is copied to.
     pub live_ins: Vec<(PhysReg, Reg)>,
+    /// Whether any operand has an [`extra_tie`](RegOperand::extra_tie); rules only ever copy one.
+    pub has_extra_ties: bool,
     vregs: PrimaryMap<VReg, VRegData>,
     blocks: PrimaryMap<Block, BlockData>,
     insts: PrimaryMap<Inst, InstData>,
     operands: Vec<Operand>,
     /// Entry 0 is the empty trailer.
     trailers: Vec<Trailer>,
+    /// What has been edited since [`Function::forget_edits`]: these, and all from `first_new` on.
+    edited: EntitySet<Inst>,
+    first_new: usize,
 }
 
 impl Function {
@@ -67,11 +72,14 @@ impl Function {
             masks: PrimaryMap::new(),
             texts: Texts::default(),
             live_ins: Vec::new(),
+            has_extra_ties: false,
             vregs: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
             insts: PrimaryMap::new(),
             operands: Vec::new(),
             trailers: vec![Trailer::default()],
+            edited: EntitySet::new(),
+            first_new: 0,
         }
     }
 
@@ -281,10 +289,13 @@ impl Function {
         by: i32,
     ) {
         let (Some(register), Some(vreg)) = (operand.reg(), operand.virt()) else { return };
+        let data = &mut vregs[vreg];
         if register.is_def() {
-            vregs[vreg].defs.change(inst, by);
+            data.defs.change(inst, by);
         } else if !register.is(RegFlags::DEBUG) {
-            vregs[vreg].uses.change(inst, by);
+            data.uses.change(inst, by);
+            data.kills =
+                data.kills.wrapping_add_signed(if register.is(RegFlags::KILLED) { by } else { 0 });
         }
     }
 
@@ -345,6 +356,7 @@ impl Function {
 
     /// Changes an instruction's opcode, keywords and operands. Its place and trailer stay.
     pub fn replace(&mut self, inst: Inst, instruction: Instruction) {
+        self.edited.insert(inst);
         self.tally(inst, -1);
         let data = &mut self.insts[inst];
         let count = instruction.operands.len();
@@ -364,12 +376,35 @@ impl Function {
 
     /// Changes one operand.
     pub fn set_operand(&mut self, inst: Inst, position: usize, operand: Operand) {
+        self.edited.insert(inst);
         let slot = self.insts[inst].first_operand as usize + position;
         for (operand, by) in
             [(std::mem::replace(&mut self.operands[slot], operand), -1), (operand, 1)]
         {
             Self::tally_operand(&mut self.vregs, inst, &operand, by);
         }
+    }
+
+    /// Gives a virtual register another class.
+    pub fn set_class(&mut self, register: VReg, class: RegClass) {
+        let old = std::mem::replace(&mut self.vregs[register].constraint, Constraint::Class(class));
+        // Any operand that took the old class takes a subclass of it in the same register file.
+        if !matches!(old, Constraint::Class(old) if old.includes(class) && old.bank() == class.bank())
+        {
+            self.first_new = 0;
+        }
+    }
+
+    /// Whether an instruction, or the class of one of its registers, is new since [`forget_edits`](Self::forget_edits).
+    #[inline]
+    pub fn is_edited(&self, inst: Inst) -> bool {
+        inst.index() >= self.first_new || self.edited.contains(inst)
+    }
+
+    /// Makes all instructions count as not edited.
+    pub fn forget_edits(&mut self) {
+        self.edited = EntitySet::with_capacity(self.insts.len());
+        self.first_new = self.insts.len();
     }
 
     /// Takes an instruction out of its block.

@@ -165,7 +165,7 @@ impl RegOperand {
     #[inline]
     pub fn overlaps(self, other: RegOperand) -> bool {
         match (self.reg.phys(), other.reg.phys()) {
-            (Some(a), Some(b)) => a.overlaps(b),
+            (Some(a), Some(b)) => a.observed().overlaps(b.observed()),
             _ => self.reg == other.reg && self.sub.lanes() & other.sub.lanes() != 0,
         }
     }

@@ -160,6 +160,7 @@ pub struct VRegData {
     pub whole_wave: bool,
     pub(super) defs: Tally,
     pub(super) uses: Tally,
+    pub(super) kills: u32,
 }
 
 impl VRegData {
@@ -174,6 +175,7 @@ impl VRegData {
             whole_wave: false,
             defs: Tally::default(),
             uses: Tally::default(),
+            kills: 0,
         }
     }
 
@@ -193,6 +195,12 @@ impl VRegData {
     #[inline]
     pub fn use_count(&self) -> u32 {
         self.uses.count
+    }
+
+    /// Whether any operand marks it `killed`.
+    #[inline]
+    pub fn is_ever_killed(&self) -> bool {
+        self.kills > 0
     }
 
     /// The instruction that writes it, if just one operand does.

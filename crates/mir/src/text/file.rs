@@ -105,7 +105,7 @@ impl<'s> MirFile<'s> {
                 continue;
             }
             let (name, at) = function_name(source, document.clone())?;
-            if let Some(ir) = file.ir.as_ref().filter(|ir| ir.function(&name).is_none()) {
+            if let Some(ir) = file.ir.as_ref().filter(|ir| !ir.has_function(&name)) {
                 return Err(Error::unknown(at, "IR function", &name, ir.function_names()));
             }
             if !file.names.insert(name.clone()) {

@@ -1,7 +1,7 @@
 //! What the encodings of this GPU can express.
 
 use lanefold_target::{
-    Bank, Generation, ImageForm, Kind, Name, OpcodeMap, Property, feature, op, reg,
+    Bank, Generation, ImageForm, Kind, Name, OpcodeMap, Property, RegClass, Trait, feature, op, reg,
 };
 
 use super::operands::describe;
@@ -30,6 +30,8 @@ pub(super) fn check_scalar_inputs(function: &Function, instruction: Instruction)
             "on {}, a 64-bit encoding such as {opcode} cannot hold a literal",
             cpu()
         ),
+        // llc holds only the older spellings of this shift to one scalar source.
+        Err(Overload::ConstantBus { used: 2, .. }) if opcode == op::V_LSHLREV_B64_pseudo_e64 => {}
         Err(Overload::ConstantBus { used, limit }) => {
             require!(
                 false,
@@ -60,6 +62,24 @@ pub(crate) fn check(function: &Function, instruction: Instruction) -> Checked {
     }
     if kind.intersects(Kind::SOPK) {
         sopk(instruction)?;
+    }
+    if opcode.has_trait(Trait::PACKED_F32) && function.subtarget().generation() >= Generation::Gfx12
+    {
+        packed_scalars(function, instruction)?;
+    }
+    if kind.intersects(Kind::SMEM)
+        && opcode.has(Property::MAY_STORE)
+        && function.subtarget().generation() == Generation::Gfx8
+    {
+        let is_other = instruction
+            .named(Name::SOFFSET)
+            .and_then(|offset| offset.reg())
+            .is_some_and(|offset| offset.reg != reg::M0.into());
+        require!(
+            !is_other,
+            opcode.position(Name::SOFFSET),
+            "on gfx8, a scalar store takes its offset only from $m0"
+        );
     }
     match opcode {
         op::V_DIV_SCALE_F32_e64 | op::V_DIV_SCALE_F64_e64 => division_scale(instruction),
@@ -103,6 +123,23 @@ pub(crate) fn check(function: &Function, instruction: Instruction) -> Checked {
         }
         _ => Ok(()),
     }
+}
+
+/// From gfx12 on, a packed f32 operation gives both lanes the low dword of a scalar source.
+fn packed_scalars(function: &Function, instruction: Instruction) -> Checked {
+    for position in instruction.opcode.sources() {
+        let is_scalar = instruction
+            .reg(position)
+            .is_some_and(|source| function.bank_of(source.reg) == Some(Bank::Scalar));
+        let reads_high_dword =
+            instruction.modifiers(position) & (modifier::OP_SEL | modifier::OP_SEL_HI) != 0;
+        require!(
+            !(is_scalar && reads_high_dword),
+            position,
+            "this GPU cannot read the high dword of a scalar source here"
+        );
+    }
+    Ok(())
 }
 
 fn division_scale(instruction: Instruction) -> Checked {
@@ -227,7 +264,8 @@ fn dpp(function: &Function, instruction: Instruction) -> Checked {
             .class(subtarget)
             .is_some_and(|class| class.bits() == 64 && class.bank() != Bank::Scalar)
     });
-    let is_split_later = instruction.opcode == op::V_MOV_B64_DPP_PSEUDO;
+    let is_split_later =
+        instruction.opcode == op::V_MOV_B64_DPP_PSEUDO || !subtarget.has(feature::DPP_64BIT);
     require!(
         !is_wide || is_split_later || (0x150..=0x15f).contains(&control),
         position,
@@ -259,7 +297,9 @@ fn memory(function: &Function, instruction: Instruction) -> Checked {
     // One bit of the encoding chooses between VGPRs and AGPRs for all data operands.
     let mut in_accumulators = None;
     for (position, declared) in opcode.operands().iter().enumerate() {
-        if matches!(declared.name, Name::VDST | Name::VDATA | Name::DATA0 | Name::DATA1) {
+        if matches!(declared.name, Name::VDST | Name::VDATA | Name::DATA0 | Name::DATA1)
+            && opcode.has(Property::MAY_LOAD | Property::MAY_STORE)
+        {
             let is_accumulator =
                 instruction.reg(position).and_then(|data| function.bank_of(data.reg))
                     == Some(Bank::Accumulator);
@@ -269,6 +309,12 @@ fn memory(function: &Function, instruction: Instruction) -> Checked {
                 "{} cannot load or store AGPRs",
                 cpu()
             );
+            let takes_any_tuple = |class: RegClass| class.bits() > 32 && !class.is_aligned();
+            if subtarget.aligns_vector_tuples()
+                && declared.class(subtarget).is_some_and(takes_any_tuple)
+            {
+                even_register(function, instruction, declared.name)?;
+            }
             let agrees = *in_accumulators.get_or_insert(is_accumulator) == is_accumulator;
             require!(
                 agrees,
@@ -291,7 +337,7 @@ fn memory(function: &Function, instruction: Instruction) -> Checked {
         .map_or(Ok(()), |form| image(function, instruction, form))
 }
 
-/// Some single VGPRs must be even, as the first of an aligned tuple is.
+/// From gfx90a on, tuples start at an even register, and so must some single VGPRs.
 fn even_register(function: &Function, instruction: Instruction, name: Name) -> Checked {
     let position = instruction.opcode.position(name);
     let Some((position, operand)) =
@@ -302,7 +348,7 @@ fn even_register(function: &Function, instruction: Instruction, name: Name) -> C
     let is_even = match (operand.reg.phys(), function.class_of(operand.reg)) {
         (Some(register), _) => register.index() % 2 == 0,
         (None, class) => {
-            class.is_some_and(|class| class.bits() > 32) && operand.sub.offset() % 64 == 0
+            class.is_some_and(|class| class.is_aligned()) && operand.sub.offset().is_multiple_of(64)
         }
     };
     require!(

@@ -12,7 +12,7 @@ use std::fmt;
 
 pub(crate) use encoding::check as check_encoding;
 
-use crate::{Block, Error, Function, Inst};
+use crate::{Block, Error, Function, Inst, Instruction};
 
 /// A rule that one instruction breaks.
 pub(crate) struct Breach(Box<(Option<usize>, String)>);
@@ -78,6 +78,9 @@ impl Fault {
 }
 
 /// Checks operands, encodings, control flow and, if the function tracks it, liveness.
+///
+/// The rules that concern one instruction alone are checked for those that are
+/// [edited](Function::is_edited), which all are in a function that has just been read.
 pub fn verify(function: &Function) -> Result<(), Fault> {
     let tracks_liveness = function.environment.properties.tracks_liveness;
     let mut physical = physical::Tracker::new(function);
@@ -87,23 +90,15 @@ pub fn verify(function: &Function) -> Result<(), Fault> {
         physical.enter(block);
         for inst in function.insts(block) {
             let instruction = function.inst(inst);
-            let mut check = || {
-                operands::check(function, instruction)?;
-                order.check(function, block, instruction)?;
-                if instruction.opcode.is_target_independent() {
-                    pseudos::check(function, instruction)?;
-                }
-                generic::check(function, instruction)?;
-                operands::check_memory(instruction, function.trailer(inst))?;
-                encoding::check_scalar_inputs(function, instruction)?;
-                encoding::check(function, instruction)?;
-                if tracks_liveness {
-                    physical.step(inst, instruction)?;
-                    virtuals.step(block, inst, instruction)?;
-                }
-                Ok(())
-            };
-            check().map_err(|breach: Breach| breach.in_inst(function, inst))?;
+            let locate = |breach: Breach| breach.in_inst(function, inst);
+            if function.is_edited(inst) {
+                check_alone(function, inst, instruction).map_err(locate)?;
+            }
+            order.check(function, block, instruction).map_err(locate)?;
+            if tracks_liveness {
+                physical.step(inst, instruction).map_err(locate)?;
+                virtuals.step(block, inst, instruction).map_err(locate)?;
+            }
         }
         physical.leave(block);
         control_flow::check_block(function, block)?;
@@ -113,4 +108,16 @@ pub fn verify(function: &Function) -> Result<(), Fault> {
         virtuals.finish()?;
     }
     Ok(())
+}
+
+#[inline(never)]
+fn check_alone(function: &Function, inst: Inst, instruction: Instruction) -> Checked {
+    operands::check(function, instruction)?;
+    generic::check(function, instruction)?;
+    operands::check_memory(instruction, function.trailer(inst))?;
+    if instruction.opcode.is_target_independent() {
+        return pseudos::check(function, instruction);
+    }
+    encoding::check_scalar_inputs(function, instruction)?;
+    encoding::check(function, instruction)
 }

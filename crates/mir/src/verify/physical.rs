@@ -4,20 +4,28 @@ use cranelift_entity::EntitySet;
 use lanefold_target::{PhysReg, UnitSet, reg};
 
 use super::{Checked, Fault, require};
-use crate::{Block, Function, Inst, InstFlags, Instruction, Operand, RegFlags};
+use crate::{Block, Function, Inst, InstFlags, Instruction, Mask, Operand, RegFlags};
 
 pub(super) struct Tracker<'a> {
     function: &'a Function,
     live: UnitSet,
-    /// The first instruction whose effects have not been applied to `live`: those of a bundle take
-    /// hold together, at its end.
-    pending: Option<Inst>,
+    // What has not been applied to `live` yet: the effects of a bundle take hold together, at its end.
+    ended: Vec<PhysReg>,
+    masks: Vec<Mask>,
+    written: Vec<PhysReg>,
     leaves_scc: EntitySet<Block>,
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(function: &'a Function) -> Self {
-        Tracker { function, live: UnitSet::default(), pending: None, leaves_scc: EntitySet::new() }
+        Tracker {
+            function,
+            live: UnitSet::default(),
+            ended: Vec::new(),
+            masks: Vec::new(),
+            written: Vec::new(),
+            leaves_scc: EntitySet::new(),
+        }
     }
 
     pub fn enter(&mut self, block: Block) {
@@ -33,25 +41,32 @@ impl<'a> Tracker<'a> {
     }
 
     #[inline]
-    pub fn step(&mut self, inst: Inst, instruction: Instruction) -> Checked {
+    pub fn step(&mut self, inst: Inst, instruction: Instruction<'a>) -> Checked {
         if !instruction.flags.contains(InstFlags::IN_BUNDLE) {
             self.apply_pending();
         }
         for (position, operand) in instruction.operands.iter().enumerate() {
-            let (Some(register), Some(flags)) =
-                (operand.phys(), operand.reg().map(|register| register.flags))
-            else {
-                if matches!(operand, Operand::Mask(_)) {
-                    self.pending.get_or_insert(inst);
+            let used = match *operand {
+                Operand::Reg(used) => used,
+                Operand::Mask(mask) => {
+                    self.masks.push(mask);
+                    continue;
                 }
+                _ => continue,
+            };
+            let Some(register) =
+                used.reg.phys().filter(|&register| register != reg::EXEC && register != reg::MODE)
+            else {
                 continue;
             };
-            if flags.intersects(RegFlags::DEF | RegFlags::KILLED) {
-                self.pending.get_or_insert(inst);
+            if used.is(RegFlags::KILLED | RegFlags::DEAD) {
+                self.ended.push(register);
+            } else if used.is_def() {
+                self.written.push(register);
             }
-            let is_read = !flags
-                .intersects(RegFlags::DEF | RegFlags::UNDEF | RegFlags::INTERNAL | RegFlags::DEBUG);
-            if is_read && register != reg::EXEC && !self.live.overlaps(register) {
+            if !used.is(RegFlags::DEF | RegFlags::UNDEF | RegFlags::INTERNAL | RegFlags::DEBUG)
+                && !self.live.overlaps(register)
+            {
                 require!(
                     self.function.environment.reserved.overlaps(register)
                         || self.is_excused(inst, register),
@@ -65,25 +80,15 @@ impl<'a> Tracker<'a> {
 
     #[inline]
     fn apply_pending(&mut self) {
-        let Some(first) = self.pending.take() else { return };
-        let function = self.function;
-        let in_bundle = |inst: &Inst| function.inst(*inst).flags.contains(InstFlags::IN_BUNDLE);
-        let bundle =
-            std::iter::successors(Some(first), |&inst| function.next_inst(inst).filter(in_bundle));
-        let operands = bundle.flat_map(|inst| function.inst(inst).operands);
-        operands.clone().for_each(|operand| match (*operand, operand.phys()) {
-            (Operand::Reg(used), Some(register)) if used.is(RegFlags::KILLED | RegFlags::DEAD) => {
-                self.live.remove(register)
-            }
-            (Operand::Mask(mask), _) => self.live.intersect_with(&function.masks[mask].1),
-            _ => {}
-        });
-        operands.for_each(|operand| match (*operand, operand.phys()) {
-            (Operand::Reg(used), Some(register)) if used.is_def() && !used.is(RegFlags::DEAD) => {
-                self.live.insert(register)
-            }
-            _ => {}
-        });
+        while let Some(register) = self.ended.pop() {
+            self.live.remove(register);
+        }
+        while let Some(mask) = self.masks.pop() {
+            self.live.intersect_with(&self.function.masks[mask].1);
+        }
+        while let Some(register) = self.written.pop() {
+            self.live.insert(register);
+        }
     }
 
     /// llc's own passes read a part of a tuple that is only partly written, and a tuple whose parts

@@ -6,7 +6,7 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::{Breach, Checked, Fault, require};
-use crate::{Block, Function, Inst, InstFlags, Instruction, RegFlags, VReg};
+use crate::{Block, Function, Inst, InstFlags, Instruction, Operand, RegFlags, VReg};
 
 /// What a block has done to a register so far.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,44 +56,24 @@ impl<'a> Tracker<'a> {
         if self.latest.is_empty() {
             return Ok(());
         }
-        let mut kills = false;
+        let (mut kills, mut later_defs) = (false, false);
         for (position, operand) in instruction.operands.iter().enumerate() {
-            let (Some(register), Some(used)) = (operand.virt(), operand.reg()) else { continue };
-            if !used.reads() || used.is(RegFlags::INTERNAL) {
-                continue;
+            let Operand::Reg(used) = operand else { continue };
+            let Some(register) = used.reg.virt() else { continue };
+            later_defs |= position > 0 && used.is_def();
+            if used.reads() && !used.is(RegFlags::INTERNAL) {
+                match self.latest[register.index()] {
+                    Some((last, State::Read | State::Written))
+                        if last == block && !instruction.is_phi() => {}
+                    _ => self.read_from_afar(
+                        Need { register, block, on_exit: false, inst, position },
+                        instruction,
+                    )?,
+                }
+                kills |= used.is(RegFlags::KILLED);
             }
-            let mut need = Need { register, block, on_exit: false, inst, position };
-            match self.latest[register.index()] {
-                _ if instruction.is_phi() => {
-                    need.block = instruction
-                        .operands
-                        .get(position + 1)
-                        .and_then(|from| from.block())
-                        .unwrap_or(block);
-                    self.needs.push(Need { on_exit: true, ..need });
-                    continue;
-                }
-                Some((last, state)) if last == block => {
-                    let is_bundled = instruction.flags.contains(InstFlags::IN_BUNDLE);
-                    require!(
-                        state != State::Killed || is_bundled,
-                        position,
-                        "this register is read after it was `killed`"
-                    );
-                }
-                _ => {
-                    require!(
-                        self.function[register].def_count() > 0,
-                        position,
-                        "nothing writes this register; mark it `undef` if that is meant"
-                    );
-                    self.needs.push(need);
-                    self.set(register, block, State::Read);
-                }
-            }
-            kills |= used.is(RegFlags::KILLED);
         }
-        if kills {
+        if kills && !instruction.is_phi() {
             for used in instruction.regs().filter(|used| used.is(RegFlags::KILLED) && used.reads())
             {
                 used.reg
@@ -102,12 +82,41 @@ impl<'a> Tracker<'a> {
                     .for_each(|register| self.set(register, block, State::Killed));
             }
         }
-        for written in instruction.defs() {
+        let written = if later_defs {
+            instruction.operands
+        } else {
+            instruction.operands.get(..1).unwrap_or_default()
+        };
+        for written in written.iter().filter_map(Operand::reg).filter(|written| written.is_def()) {
             written
                 .reg
                 .virt()
                 .into_iter()
                 .for_each(|register| self.set(register, block, State::Written));
+        }
+        Ok(())
+    }
+
+    /// A read of a value that the block does not hold at this point.
+    fn read_from_afar(&mut self, need: Need, instruction: Instruction) -> Checked {
+        let Need { register, block, position, .. } = need;
+        if instruction.is_phi() {
+            let from = instruction.operands.get(position + 1).and_then(Operand::block);
+            self.needs.push(Need { on_exit: true, block: from.unwrap_or(block), ..need });
+        } else if self.latest[register.index()] == Some((block, State::Killed)) {
+            require!(
+                instruction.flags.contains(InstFlags::IN_BUNDLE),
+                position,
+                "this register is read after it was `killed`"
+            );
+        } else {
+            require!(
+                self.function[register].def_count() > 0,
+                position,
+                "nothing writes this register; mark it `undef` if that is meant"
+            );
+            self.needs.push(need);
+            self.set(register, block, State::Read);
         }
         Ok(())
     }

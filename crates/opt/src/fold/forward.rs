@@ -5,7 +5,7 @@ use lanefold_target::{Bank, Kind, SubReg, classes, op, reg};
 use smallvec::SmallVec;
 
 use super::{Facts, accumulators, arithmetic, has_same_exec, place, stack, transfers, tuples};
-use crate::editor::Editor;
+use crate::editor::{Editor, Step};
 use crate::{Rule, moves};
 
 /// A move whose source is being offered to the readers of its result.
@@ -31,10 +31,11 @@ pub(super) fn run(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Option<
 
     let uses = editor[result].use_count();
     let mut forwarding = Forwarding { facts, inst, took_constant: SmallVec::new(), depth: 0 };
+    let users = editor.users(result);
     if source.imm().is_some() {
-        editor.users(result).into_iter().for_each(|user| _ = arithmetic::simplify(editor, user));
+        users.iter().for_each(|&user| _ = arithmetic::simplify(editor, user));
     }
-    for_each_use(editor, result, |editor, user, position, used| {
+    for_each_use_in(editor, &users, result, |editor, user, position, used| {
         let value = match source {
             Operand::Imm(value) => Operand::Imm(moves::part_of_constant(value, used.sub)?),
             // A 16-bit operand names the low half of a scalar register by the whole of it.
@@ -60,22 +61,35 @@ pub(super) fn run(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Option<
 pub(super) fn for_each_use(
     editor: &mut Editor,
     register: VReg,
+    visit: impl FnMut(&mut Editor, Inst, usize, RegOperand) -> Option<()>,
+) {
+    let users = editor.users(register);
+    for_each_use_in(editor, &users, register, visit);
+}
+
+fn for_each_use_in(
+    editor: &mut Editor,
+    users: &[Inst],
+    register: VReg,
     mut visit: impl FnMut(&mut Editor, Inst, usize, RegOperand) -> Option<()>,
 ) {
-    for user in editor.users(register) {
-        let reads_at = |editor: &Editor, position| {
-            editor
-                .inst(user)
-                .reg(position)
-                .filter(|used| used.reg == register.into() && !used.is_def())
+    let read_of = |operand: &Operand| {
+        operand.reg().filter(|used| used.reg == register.into() && !used.is_def())
+    };
+    for &user in users {
+        // A visit may rewrite the user, and move the register to a position that is not its turn.
+        let Some(last) =
+            editor.inst(user).operands.iter().rposition(|operand| read_of(operand).is_some())
+        else {
+            continue;
         };
-        let positions: SmallVec<[_; 8]> = (0..editor.inst(user).operands.len())
-            .filter(|&position| reads_at(editor, position).is_some())
-            .collect();
-        for position in positions {
-            // An earlier visit may have rewritten the user.
-            if let Some(used) =
-                reads_at(editor, position).filter(|_| editor.block_of(user).is_some())
+        for position in 0..=last {
+            if let Some(used) = editor
+                .inst(user)
+                .operands
+                .get(position)
+                .and_then(read_of)
+                .filter(|_| editor.block_of(user).is_some())
             {
                 visit(editor, user, position, used);
             }
@@ -105,9 +119,10 @@ fn widen_scalar_half(editor: &mut Editor, inst: Inst) -> Option<()> {
             .iter()
             .all(|side| editor.class_of(side.reg) == Some(classes::SReg_32)),
     )?;
-    let mut draft = copy.to_draft();
-    draft.operands[1] = RegOperand { sub: SubReg::NONE, ..source }.into();
-    editor.replace(Rule::FoldCopy, inst, draft)
+    editor.commit(
+        Rule::FoldCopy,
+        &[Step::SetOperand(inst, 1, RegOperand { sub: SubReg::NONE, ..source }.into())],
+    )
 }
 
 impl Forwarding<'_> {

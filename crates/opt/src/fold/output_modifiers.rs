@@ -22,6 +22,15 @@ fn may_trap(instruction: Instruction) -> bool {
         && !instruction.flags.contains(InstFlags::NO_FP_EXCEPT)
 }
 
+/// Whether `instruction` keeps denormal sources, and denormal results.
+fn denormal_modes(function: &Function, instruction: Instruction) -> (bool, bool) {
+    let mode = function.environment.mode;
+    match instruction.opcode.result_format() {
+        Some(Format::F32) => (mode.f32_input_denormals, mode.f32_output_denormals),
+        _ => (mode.f64_f16_input_denormals, mode.f64_f16_output_denormals),
+    }
+}
+
 /// The source of `op x, x`.
 fn repeated_source(instruction: Instruction) -> Option<RegOperand> {
     let (a, b) = (instruction.named(Name::SRC0)?.reg()?, instruction.named(Name::SRC1)?.reg()?);
@@ -65,8 +74,11 @@ fn is_float_for(function: &Function, def: Inst, user: Inst) -> bool {
     let (producer, consumer) = (function.inst(def), function.inst(user));
     let writes_high_half = !producer.opcode.is(Kind::VOP3P)
         && producer.field(Name::SRC0_MODIFIERS) & modifier::RESULT_HIGH != 0;
+    let zeroes_high_half =
+        |instruction: Instruction| function.subtarget().zeroes_high_half(instruction.opcode);
     // SDWA and DPP may leave some bits or lanes of the result as they were.
     producer.opcode.result_format() == consumer.opcode.result_format()
+        && (zeroes_high_half(producer) || !zeroes_high_half(consumer))
         && !(may_trap(producer) || writes_high_half || producer.opcode.is(Kind::SDWA | Kind::DPP))
 }
 
@@ -94,8 +106,12 @@ fn absorb(
             && editor.inst(copy).reg(0).and_then(|to| editor.bits_of(to)) == bits(made)
     });
     if editor.bank_of(made.into()) == Some(Bank::Scalar) {
-        let copy = editor
-            .draft(op::COPY, [RegOperand::write(result).into(), RegOperand::read(made).into()]);
+        // Out of a loop, only a copy that was made within it has each lane's own value.
+        let is_near = editor.block_of(def) == editor.block_of(user);
+        let source = repeated_source(editor.inst(user))
+            .filter(|_| !is_near)
+            .unwrap_or(RegOperand::read(made));
+        let copy = editor.draft(op::COPY, [RegOperand::write(result).into(), source.into()]);
         steps.push(Step::Replace(user, copy));
     } else if bits(made) == bits(result) {
         steps.extend([Step::Remove(user), Step::Rename(result, made)]);
@@ -142,6 +158,8 @@ pub(super) fn clamp(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Optio
     )?;
     let def = private_producer(editor, inst, repeated_source(max)?)?;
     only_if(editor.opcode(def).kind() & CLAMP_KINDS == max.opcode.kind() & CLAMP_KINDS)?;
+    let (reads_denormals, writes_denormals) = denormal_modes(editor, max);
+    only_if(reads_denormals || !writes_denormals)?;
     // MODE decides what clamp does to a NaN, and whether the max flushes a denormal.
     only_if(
         !facts.writes_mode(editor)
@@ -184,13 +202,11 @@ fn scaling(instruction: Instruction) -> Option<(RegOperand, i64)> {
 #[inline]
 pub(super) fn scale(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Option<()> {
     // The hardware ignores omod in IEEE mode and while it keeps denormal results. It also turns -0 into +0.
-    let mode = Some(editor.environment.mode).filter(|mode| !mode.ieee)?;
+    only_if(!editor.environment.mode.ieee)?;
     let instruction = editor.inst(inst);
     only_if(editor.environment.no_signed_zeros || instruction.flags.contains(InstFlags::NSZ))?;
     let (source, omod) = scaling(instruction)?;
-    let is_single = instruction.opcode.result_format() == Some(Format::F32);
-    let keeps_denormals =
-        if is_single { mode.f32_output_denormals } else { mode.f64_f16_output_denormals };
+    let (_, keeps_denormals) = denormal_modes(editor, instruction);
     let is_unmodified = |instruction: Instruction| {
         instruction.field(Name::OMOD) == 0 && instruction.field(Name::CLAMP) == 0
     };

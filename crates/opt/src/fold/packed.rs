@@ -3,7 +3,25 @@
 use lanefold_mir::modifier::{OP_SEL, OP_SEL_HI};
 use lanefold_mir::{Draft, Instruction, Operand, only_if};
 use lanefold_target::inline::is_inline_integer;
-use lanefold_target::{Format, Generation, Kind, Name, Subtarget, feature, op};
+use lanefold_target::{Bank, Format, Generation, Kind, Name, Opcode, Subtarget, feature, op};
+
+/// Whether `value`, the contents of a whole register, is what the source at `position` makes of it.
+///
+/// Some sources are wider than their format: a matrix repeats its constant, and a lane mask extends it.
+pub(super) fn fills_operand(
+    subtarget: &Subtarget,
+    opcode: Opcode,
+    position: usize,
+    value: i64,
+) -> bool {
+    let declared = &opcode.operands()[position];
+    let Some((class, format)) = declared.class(subtarget).zip(declared.ty.format()) else {
+        return true;
+    };
+    class.bits() <= format.bits().max(32)
+        || matches!(value, 0 | -1)
+        || class.bank() == Bank::Scalar && is_inline_integer(value)
+}
 
 /// Whether the source at `position` reads from the operand `value` what it would read from a register that holds it.
 pub(crate) fn reads_constant_as_written(

@@ -22,6 +22,11 @@ pub(super) fn fold(
     let has_class = opcode.operands().get(position)?.class(editor.subtarget()).is_some();
     only_if(has_class && !opcode.has(Property::VARIADIC))?;
     let value = value.plain();
+    only_if(
+        value
+            .imm()
+            .is_none_or(|value| packed::fills_operand(editor.subtarget(), opcode, position, value)),
+    )?;
     if matches!(value, Operand::Frame(_)) && stack::is_access(instruction, position) {
         return stack::fold_into_access(editor, user, position, value);
     }
@@ -31,70 +36,74 @@ pub(super) fn fold(
         Operand::Reg(_) => Rule::FoldCopy,
         _ => Rule::FoldAddress,
     };
-    let original = instruction.to_draft();
-    let folded = fit(editor, rule, user, original.clone(), position, value)
-        .or_else(|| {
-            editor.replace(
-                Rule::FoldLiteralForm,
-                user,
-                with_literal_built_in(original.view(), position, value)?,
-            )
-        })
-        .or_else(|| {
-            fit(
-                editor,
-                Rule::FoldUntied,
-                user,
-                untied(editor, original.view(), position)?,
-                position,
-                value,
-            )
-        })
-        .or_else(|| commute_and_fit(editor, facts, user, original.view(), position, value));
+    let folded = fit(editor, rule, user, None, position, value).or_else(|| {
+        let original = editor.inst(user).to_draft();
+        let original = original.view();
+        with_literal_built_in(original, position, value)
+            .and_then(|draft| editor.replace(Rule::FoldLiteralForm, user, draft))
+            .or_else(|| {
+                fit(
+                    editor,
+                    Rule::FoldUntied,
+                    user,
+                    Some(&untied(editor, original, position)?),
+                    position,
+                    value,
+                )
+            })
+            .or_else(|| commute_and_fit(editor, facts, user, original, position, value))
+    });
     if let (Some(()), Operand::Reg(source)) = (folded, value) {
         editor.extend_life(source.reg);
     }
     folded
 }
 
-/// Replaces `user` by `draft` with `value` at `position`.
+/// Puts `value` at `position` of `user`, or of another `form` that then replaces `user`.
 pub(super) fn fit(
     editor: &mut Editor,
     rule: Rule,
     user: Inst,
-    mut draft: Draft,
+    form: Option<&Draft>,
     position: usize,
     value: Operand,
 ) -> Option<()> {
-    if let Operand::Imm(constant) = value {
-        if let Some(repacked) =
-            packed::as_inline(editor.subtarget(), draft.view(), position, constant)
-        {
-            return editor.replace(
-                if rule == Rule::FoldConstant { Rule::FoldPacked } else { rule },
-                user,
-                repacked,
-            );
+    let instruction = form.map_or_else(|| editor.inst(user), Draft::view);
+    match value {
+        Operand::Imm(constant) => {
+            if let Some(repacked) =
+                packed::as_inline(editor.subtarget(), instruction, position, constant)
+            {
+                return editor.replace(
+                    if form.is_none() { Rule::FoldPacked } else { rule },
+                    user,
+                    repacked,
+                );
+            }
+            only_if(packed::reads_constant_as_written(
+                editor.subtarget(),
+                instruction,
+                position,
+                constant,
+            ))?;
         }
-        only_if(packed::reads_constant_as_written(
-            editor.subtarget(),
-            draft.view(),
-            position,
-            constant,
-        ))?;
+        Operand::Frame(_) => {
+            only_if(stack::is_worth_folding(editor, instruction, position, value))?
+        }
+        // src0 of V_DIV_SCALE has to stay the same register as src1 or src2.
+        Operand::Reg(new)
+            if matches!(instruction.opcode, op::V_DIV_SCALE_F32_e64 | op::V_DIV_SCALE_F64_e64) =>
+        {
+            let (old, mut draft) = (instruction.reg(position)?, instruction.to_draft());
+            draft.regs_mut().filter(|other| other.same_place(old)).for_each(|other| *other = new);
+            return editor.replace(rule, user, draft);
+        }
+        _ => {}
     }
-    only_if(
-        !matches!(value, Operand::Frame(_))
-            || stack::is_worth_folding(editor, draft.view(), position),
-    )?;
-    let old = std::mem::replace(&mut draft.operands[position], value).reg()?;
-    // src0 of V_DIV_SCALE has to stay the same register as src1 or src2.
-    if value.is_reg() && matches!(draft.opcode, op::V_DIV_SCALE_F32_e64 | op::V_DIV_SCALE_F64_e64) {
-        draft
-            .regs_mut()
-            .filter(|other| other.same_place(old))
-            .for_each(|other| *other = value.reg().unwrap_or(old));
-    }
+    let Some(mut draft) = form.cloned() else {
+        return editor.commit(rule, &[Step::SetOperand(user, position, value)]);
+    };
+    draft.operands[position] = value;
     editor.replace(rule, user, draft)
 }
 
@@ -161,7 +170,7 @@ fn commute_and_fit(
         .reg(other)
         .filter(|other| instruction.reg(position).is_some_and(|this| !this.same_place(*other)))?;
     let swapped = commuted(editor.subtarget(), instruction)?;
-    fit(editor, Rule::FoldCommuted, user, swapped.clone(), other, value).or_else(|| {
+    fit(editor, Rule::FoldCommuted, user, Some(&swapped), other, value).or_else(|| {
         only_if(
             !value.is_reg()
                 && matches!(

@@ -39,7 +39,12 @@ pub(super) fn fold_into_access(
 }
 
 /// Whether a stack address at `position` costs no more than the register that is there.
-pub(super) fn is_worth_folding(editor: &Editor, instruction: Instruction, position: usize) -> bool {
+pub(super) fn is_worth_folding(
+    editor: &Editor,
+    instruction: Instruction,
+    position: usize,
+    address: Operand,
+) -> bool {
     // The frame's offset can be merged into the constant of an add.
     let adds_constant = legality::is_add(instruction.opcode)
         && instruction.opcode.sources().any(|other| instruction.operands[other].imm().is_some());
@@ -48,7 +53,12 @@ pub(super) fn is_worth_folding(editor: &Editor, instruction: Instruction, positi
         .is_some_and(|register| editor[register].use_count() == 1);
     const ANY_LITERAL: i64 = 0x1234_5679;
     let mut draft = instruction.to_draft();
-    draft.operands[position] = Operand::Imm(ANY_LITERAL);
+    draft.operands[position] = address;
+    draft
+        .operands
+        .iter_mut()
+        .filter(|operand| **operand == address)
+        .for_each(|operand| *operand = Operand::Imm(ANY_LITERAL));
     adds_constant && is_only_use || legality::check(editor, draft.view(), [position]).is_some()
 }
 

@@ -4,7 +4,7 @@ use lanefold_mir::{Inst, InstFlags, Operand, RegOperand, only_if};
 use lanefold_target::{Bank, Opcode, SubReg, op};
 
 use super::accumulators;
-use crate::editor::Editor;
+use crate::editor::{Editor, Step};
 use crate::{Rule, moves};
 
 /// The moves that can stand in for a copy of a constant, best first.
@@ -79,9 +79,7 @@ pub(super) fn copy_from_source(
         source.sub =
             if is_one_dword { SubReg::NONE } else { SubReg::dword(source.sub.offset() / 32)? };
     }
-    let mut draft = instruction.to_draft();
-    draft.operands[1] = source.into();
-    editor.replace(Rule::FoldCopy, second, draft)?;
+    editor.commit(Rule::FoldCopy, &[Step::SetOperand(second, 1, source.into())])?;
     editor.extend_life(source.reg);
     accumulators::build_tuple_in_place(editor, second);
     Some(())

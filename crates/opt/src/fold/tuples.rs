@@ -1,7 +1,7 @@
 //! Constants that reach their users through `REG_SEQUENCE`.
 
 use lanefold_mir::{Function, Inst, Instruction, Operand, RegOperand, VReg, only_if};
-use lanefold_target::{Format, OperandType, SubReg, op};
+use lanefold_target::{Bank, Format, Kind, Opcode, OperandType, SubReg, Subtarget, op};
 
 use super::forward::{Forwarding, for_each_use};
 use super::place;
@@ -19,6 +19,8 @@ pub(super) fn pieces(sequence: Instruction) -> impl Iterator<Item = (RegOperand,
 struct Splat {
     value: i64,
     bits: u32,
+    /// The register file of its pieces.
+    bank: Bank,
 }
 
 impl Splat {
@@ -29,12 +31,12 @@ impl Splat {
         let constants: smallvec::SmallVec<[_; 8]> =
             pieces(sequence).map(constant).collect::<Option<_>>()?;
         let &(value, first) = constants.first()?;
-        let bits = first.bits();
+        let (bits, bank) = (first.bits(), function.bank_of(sequence.reg(1)?.reg)?);
         only_if(
             constants.iter().all(|(_, part)| part.bits() == bits && part.offset() % bits == 0),
         )?;
         if constants.iter().all(|&(other, _)| other == value) {
-            return Some(Splat { value, bits });
+            return Some(Splat { value, bits, bank });
         }
         // Otherwise the low dwords may agree, and the high ones.
         let half = |which: u32| {
@@ -44,19 +46,36 @@ impl Splat {
                 .map(|&(value, _)| value as u32);
             values.next().filter(|&first| values.all(|other| other == first)).map(i64::from)
         };
-        (bits == 32).then_some(Splat { value: half(1)? << 32 | half(0)?, bits: 64 })
+        (bits == 32).then_some(Splat { value: half(1)? << 32 | half(0)?, bits: 64, bank })
     }
 
-    /// The constant that stands for the whole tuple, or for `part` of it, in an operand of type `ty`.
-    fn as_operand(self, ty: OperandType, part: SubReg) -> Option<i64> {
-        let format = ty.format()?;
+    /// The constant that stands for the tuple, or for `part` of it, at `position` of an `opcode`.
+    fn as_operand(
+        self,
+        subtarget: &Subtarget,
+        opcode: Opcode,
+        position: usize,
+        part: SubReg,
+    ) -> Option<i64> {
+        let declared = opcode.operands().get(position)?;
+        let format = declared.ty.format()?;
         if matches!(self.value, 0 | -1) {
             return Some(self.value);
         }
+        only_if(!matches!(declared.ty, OperandType::Source(_)))?;
+        only_if(matches!(format, Format::I32 | Format::F32 | Format::I64 | Format::F64))?;
         // A matrix operand gives its constant to each element; any other source is one element.
-        let takes_splat = !matches!(ty, OperandType::Source(_))
-            && matches!(format, Format::I32 | Format::F32 | Format::I64 | Format::F64);
-        (takes_splat && format.bits() == self.bits && part.offset().is_multiple_of(self.bits))
+        let is_matrix = opcode.is(Kind::MAI | Kind::WMMA | Kind::SWMMAC);
+        // Pieces from another file are first moved by `build-in-agprs`, and fold from there.
+        let file = declared.class(subtarget)?.bank();
+        only_if(
+            !is_matrix
+                || file == self.bank
+                || self.bank != Bank::Scalar
+                    && [file, self.bank].contains(&Bank::VectorOrAccumulator),
+        )?;
+        only_if(is_matrix || declared.class(subtarget)?.bits() == self.bits)?;
+        (format.bits() == self.bits && part.offset().is_multiple_of(self.bits))
             .then_some(self.value)
     }
 }
@@ -90,19 +109,31 @@ pub(super) fn offer_through(
 const MAX_DEPTH: u32 = 8;
 
 fn fold_splat(editor: &mut Editor, forwarding: &mut Forwarding, tuple: VReg, splat: Splat) {
-    for_each_use(editor, tuple, |editor, user, position, used| {
-        let instruction = editor.inst(user);
-        let value = Operand::Imm(
-            splat.as_operand(instruction.opcode.operands().get(position)?.ty, used.sub)?,
-        );
-        let draft = place::untied(editor, instruction, position)
-            .filter(|_| instruction.opcode.is(lanefold_target::Kind::MAI));
-        let draft = draft.unwrap_or_else(|| instruction.to_draft());
-        only_if(
-            !instruction.opcode.is(lanefold_target::Kind::SDWA) && instruction.opcode != op::COPY,
-        )?;
-        place::fit(editor, Rule::FoldSplat, user, draft, position, value)?;
-        forwarding.took_constant.push(user);
-        Some(())
-    });
+    let mut holders = vec![tuple];
+    while let Some(holder) = holders.pop() {
+        for_each_use(editor, holder, |editor, user, position, used| {
+            let instruction = editor.inst(user);
+            if instruction.opcode == op::COPY && position == 1 && used.sub.is_none() {
+                let copy = moves::sole_result(editor, user).filter(|&copy| copy != tuple)?;
+                only_if(editor.bits_of(RegOperand::read(copy)) == editor.bits_of(used))?;
+                holders.push(copy);
+                return None;
+            }
+            let value =
+                splat.as_operand(editor.subtarget(), instruction.opcode, position, used.sub)?;
+            let untied = place::untied(editor, instruction, position)
+                .filter(|_| instruction.opcode.is(Kind::MAI));
+            only_if(!instruction.opcode.is(Kind::SDWA))?;
+            place::fit(
+                editor,
+                Rule::FoldSplat,
+                user,
+                untied.as_ref(),
+                position,
+                Operand::Imm(value),
+            )?;
+            forwarding.took_constant.push(user);
+            Some(())
+        });
+    }
 }

@@ -48,6 +48,7 @@ pub(super) fn run(editor: &mut Editor, first: Inst) -> Option<()> {
         .filter(|operand| operand.phys() != Some(reg::EXEC))
         .collect();
     only_if(extra.is_empty() || bits <= 32)?;
+    let (_, y) = register_move(editor, second)?;
     let mut steps = Vec::new();
     for offset in (0..bits).step_by(32) {
         let mut swap = swap_of(editor, [x, y], bits, offset)?;
@@ -114,15 +115,11 @@ fn middle_move(
 fn swap_of(editor: &Editor, registers: [RegOperand; 2], bits: u32, offset: u32) -> Option<Draft> {
     let part = if bits <= 32 { SubReg::NONE } else { SubReg::dword(offset / 32)? };
     let piece = |register: RegOperand| match register.reg.phys() {
-        Some(whole) => Some(RegOperand::read(whole.part(part)?)),
-        None => {
-            Some(RegOperand { sub: register.sub.then(part)?, ..RegOperand::read(register.reg) })
-        }
+        Some(whole) => Some(RegOperand { reg: whole.part(part)?.into(), ..register.plain() }),
+        None => Some(RegOperand { sub: register.sub.then(part)?, ..register.plain() }),
     };
     let (x, y) = (piece(registers[0])?, piece(registers[1])?);
+    let written = |register: RegOperand| RegOperand { flags: RegFlags::DEF, ..register };
     let opcode = if bits == 16 { op::V_SWAP_B16 } else { op::V_SWAP_B32 };
-    Some(
-        editor
-            .draft(opcode, [x.with(RegFlags::DEF), y.with(RegFlags::DEF), y, x].map(Operand::from)),
-    )
+    Some(editor.draft(opcode, [written(x), written(y), y, x].map(Operand::from)))
 }

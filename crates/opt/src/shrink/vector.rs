@@ -3,7 +3,7 @@
 //! The short one has no modifiers, takes only a VGPR as src1, and keeps masks and carries in VCC.
 
 use lanefold_mir::{Draft, Function, Inst, Instruction, Operand, RegFlags, RegOperand, only_if};
-use lanefold_target::{Bank, Name, Opcode, OpcodeMap, Property, SubReg, feature, op, reg};
+use lanefold_target::{Bank, Name, Opcode, OpcodeMap, Property, SubReg, Trait, feature, op, reg};
 
 use crate::commute::commuted;
 use crate::editor::{Editor, Step};
@@ -36,7 +36,9 @@ pub(super) fn run(editor: &mut Editor, inst: Inst) -> Option<()> {
     let subtarget = editor.subtarget();
     let gains_literal =
         !subtarget.has(feature::VOP3_LITERAL) || subtarget.has(feature::WITH_64_BIT_LITERALS);
-    only_if(editor.environment.properties.no_vregs || gains_literal)?;
+    // A short true16 encoding reaches only 128 registers, which would bind the allocator.
+    let is_free = !editor.opcode(inst).has_trait(Trait::TRUE16);
+    only_if(editor.environment.properties.no_vregs || gains_literal && is_free)?;
     editor.replace(Rule::ShortEncoding, inst, short_form(editor, editor.inst(inst))?)?;
     fold_literal(editor, inst)
 }

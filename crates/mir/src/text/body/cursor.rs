@@ -25,6 +25,42 @@ static CLASSES: [u8; 256] = {
     classes
 };
 
+/// How many of eight bytes, from the lowest, are digits or lie between `A` and `z`.
+#[inline(always)]
+fn plain_prefix(bytes: u64) -> usize {
+    const ONES: u64 = u64::MAX / 0xff;
+    const TOPS: u64 = 0x80 * ONES;
+    // Adding to the low seven bits of a byte sets its top bit if they are at least `bound`.
+    let at_least = |bound: u8| (bytes & !TOPS) + u64::from(0x80 - bound) * ONES;
+    let plain = at_least(b'0') & !at_least(b'9' + 1) | at_least(b'A') & !at_least(b'z' + 1);
+    ((!plain | bytes) & TOPS).trailing_zeros() as usize / 8
+}
+
+/// How many bytes of `class` start `text`.
+#[inline(always)]
+fn run_length(text: &[u8], class: u8) -> usize {
+    let mut length = 0;
+    loop {
+        if let Some(chunk) = text[length..].first_chunk() {
+            let plain = plain_prefix(u64::from_le_bytes(*chunk));
+            length += plain;
+            if plain >= chunk.len() {
+                continue;
+            }
+        }
+        if text.get(length).is_none_or(|&byte| CLASSES[usize::from(byte)] & class == 0) {
+            return length;
+        }
+        length += 1;
+    }
+}
+
+/// The length of the word that starts `text`.
+#[inline(always)]
+pub(crate) fn word_length(text: &[u8]) -> usize {
+    run_length(text, WORD)
+}
+
 /// A place in the source. The end of the text reads as the end of a line.
 #[derive(Clone)]
 pub(super) struct Cursor<'s> {
@@ -147,10 +183,7 @@ impl<'s> Cursor<'s> {
     #[inline(always)]
     fn take(&mut self, class: u8) -> &'s [u8] {
         let rest = &self.text.as_bytes()[self.at..];
-        let length = rest
-            .iter()
-            .position(|&byte| CLASSES[usize::from(byte)] & class == 0)
-            .unwrap_or(rest.len());
+        let length = run_length(rest, class);
         self.at += length;
         &rest[..length]
     }
@@ -202,7 +235,11 @@ impl<'s> Cursor<'s> {
         self.peek();
         let start = self.at;
         let value = match self.eat_text("0x") {
-            true => u64::from_str_radix(self.word(), 16).ok(),
+            true => {
+                // Lane masks are padded with zeros.
+                while self.byte(4).is_ascii_hexdigit() && self.eat_text("0000") {}
+                u64::from_str_radix(self.word(), 16).ok()
+            }
             false => Some(self.digits()?),
         };
         match value.and_then(|value| T::try_from(value).ok()) {

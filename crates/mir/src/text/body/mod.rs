@@ -14,6 +14,7 @@ mod write;
 use rustc_hash::FxHashMap;
 
 pub(crate) use blocks::Seen;
+pub(crate) use cursor::word_length;
 pub(crate) use symbols::Symbols;
 pub use write::{print_instruction, print_register};
 pub(crate) use write::{write, write_register};

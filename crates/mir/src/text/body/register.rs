@@ -79,6 +79,7 @@ impl Parser<'_, '_> {
         if self.cursor.eat(b'(') {
             if self.cursor.eat_word("tied-def") {
                 operand.extra_tie = self.cursor.unsigned::<u16>()?.saturating_add(1);
+                self.function.has_extra_ties = true;
             } else {
                 let (register, ty) = (vreg("a type")?, self.generic_type()?);
                 if let Some(earlier) =

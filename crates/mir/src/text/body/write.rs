@@ -6,7 +6,7 @@ use super::blocks::implied_successors;
 use super::delay_alu;
 use crate::inline_asm::{self, Effects, Group};
 use crate::text::Style;
-use crate::text::output::Output;
+use crate::text::output::{LOWER_CASE, Output, UPPER_CASE};
 use crate::{
     Block, CERTAIN, Function, Inst, InstFlags, Instruction, Operand, Reg, RegFlags, RegOperand,
     Trailer, normalize_probabilities,
@@ -64,7 +64,9 @@ fn write_successors(out: &mut String, function: &Function, block: Block, style: 
         out.push_str(if number == 0 { " %bb." } else { ", %bb." });
         out.number(edge.block.as_bits());
         if shows_probabilities {
-            out.display(format_args!("({:#010x})", edge.probability));
+            out.push('(');
+            out.hexadecimal::<8>(edge.probability.into(), LOWER_CASE);
+            out.push(')');
         }
     }
     out.push('\n');
@@ -73,10 +75,15 @@ fn write_successors(out: &mut String, function: &Function, block: Block, style: 
 fn write_live_ins(out: &mut String, function: &Function, block: Block) {
     let live_ins = &function[block].live_ins;
     for (number, live_in) in live_ins.iter().enumerate() {
-        out.push_str(if number == 0 { "    liveins: $" } else { ", $" });
+        if number == 0 {
+            out.push_str("    liveins: $")
+        } else {
+            out.push_str(", $")
+        }
         out.push_str(live_in.reg.name());
         if live_in.lanes != u64::MAX {
-            out.display(format_args!(":0x{:016X}", live_in.lanes));
+            out.push(':');
+            out.hexadecimal::<16>(live_in.lanes, UPPER_CASE);
         }
     }
     if !live_ins.is_empty() {
@@ -124,8 +131,7 @@ fn write_instruction(
             .is_some_and(|reg| reg.flags & (RegFlags::DEF | RegFlags::IMPLICIT) == RegFlags::DEF)
     };
     let results = instruction.operands.iter().take_while(is_result).count();
-    let shows_ties = instruction.regs().any(|register| register.extra_tie != 0)
-        && has_undeclared_ties(instruction);
+    let shows_ties = function.has_extra_ties && has_undeclared_ties(instruction);
     let mut writer = OperandWriter { out, function, instruction, results, shows_ties, typed: 0 };
     for position in 0..results {
         writer.operand(position);

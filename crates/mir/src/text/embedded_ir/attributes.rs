@@ -96,6 +96,9 @@ impl<'s> IrFunction<'s> {
 ///
 /// As in llc, a function's own CPU wins, and features of the command line come after its own.
 pub(super) fn with_target_flags(list: &str, flags: &TargetFlags) -> Option<String> {
+    if flags.features.is_empty() && (flags.cpu.is_empty() || list.contains("\"target-cpu\"=")) {
+        return None;
+    }
     let find = |name| attribute_list(list).find(|attribute| attribute.name == name);
     let mut edited = list.trim_ascii_end().to_owned();
     let own_features = find("target-features").filter(|_| !flags.features.is_empty());
@@ -111,7 +114,7 @@ pub(super) fn with_target_flags(list: &str, flags: &TargetFlags) -> Option<Strin
     if !flags.features.is_empty() && own_features.is_none() {
         edited.display(format_args!(" \"target-features\"=\"{}\"", flags.features));
     }
-    (edited != list.trim_ascii_end()).then(|| edited + " ")
+    Some(edited + " ")
 }
 
 impl<'s> IrModule<'s> {

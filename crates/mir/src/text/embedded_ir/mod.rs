@@ -72,8 +72,12 @@ impl<'s> IrModule<'s> {
             }
             b'a' => {
                 let (number, _) = line.strip_prefix("attributes #")?.split_once('=')?;
-                let close = at + names::find_unquoted(&self.text[at..], b"}")?;
-                let open = at + self.text[at..close].find('{')?;
+                let open = at + line.find('{')?;
+                let close = if line.ends_with('}') {
+                    at + line.len() - 1
+                } else {
+                    open + names::find_unquoted(&self.text[open..], b"}")?
+                };
                 self.groups.insert(number.trim_ascii().parse().ok()?, open + 1..close);
             }
             b'!' => {
@@ -113,6 +117,10 @@ impl<'s> IrModule<'s> {
 
     fn definition(&self, name: &str) -> Option<&Definition> {
         Some(&self.definitions[*self.functions.get(name)?])
+    }
+
+    pub fn has_function(&self, name: &str) -> bool {
+        self.functions.contains_key(name)
     }
 
     pub fn function_names(&self) -> impl Iterator<Item = &str> {

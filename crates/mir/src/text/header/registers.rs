@@ -6,7 +6,7 @@ use super::Record;
 use super::schema::{LIVE_IN, VIRTUAL_REGISTER};
 use crate::error::bail;
 use crate::text::Style;
-use crate::text::body::{Symbols, write_register};
+use crate::text::body::{Symbols, word_length, write_register};
 use crate::text::output::Output;
 use crate::text::yaml::{Flow, Node, Reader, Value, write_key};
 use crate::{Constraint, Function, Reg, Result};
@@ -49,7 +49,7 @@ fn plain_entry(text: &[u8]) -> Option<(usize, u64, Constraint)> {
     let digits = rest.iter().take(10).take_while(|byte| byte.is_ascii_digit()).count();
     let id = rest[..digits].iter().fold(0, |id, digit| id * 10 + u64::from(digit - b'0'));
     let rest = rest[digits..].strip_prefix(CLASS.as_bytes()).filter(|_| digits > 0)?;
-    let (class, rest) = rest.split_at(rest.iter().position(|&byte| byte == b',' || byte == b' ')?);
+    let (class, rest) = rest.split_at(word_length(rest));
     const WRAPPED: &[u8] = b", preferred-register: '', \n      flags: [  ] }\n";
     let rest = (rest.strip_prefix(NO_HINT_OR_FLAGS.as_bytes()))
         .or_else(|| rest.strip_prefix(WRAPPED))

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::Result;
 use crate::error::bail;
+use crate::text::body::word_length;
 
 const MAX_DEPTH: u32 = 32;
 
@@ -106,8 +107,7 @@ impl<'s> Reader<'s> {
 
     /// The length of the key that starts here, and the distance to just past its colon.
     fn key_extent(&self) -> Option<(usize, usize)> {
-        let in_key = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
-        let length = self.rest().iter().take_while(in_key).count();
+        let length = word_length(self.rest());
         let colon = length + self.rest()[length..].iter().take_while(|&&byte| byte == b' ').count();
         (length > 0 && self.peek(colon) == b':').then_some((length, colon + 1))
     }
