@@ -1,12 +1,14 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod bench;
+mod corpus;
 mod process;
 mod tables;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{Args, Parser};
 
 /// Development tasks for lanefold.
 #[derive(Parser)]
@@ -18,6 +20,23 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Build real kernels as LLVM IR (needs apt-get, clang-22, libclc-22 and rocm-device-libs)
+    Corpus(CorpusFolder),
+    /// Measure lanefold beside llc on the corpus, building it first (also needs llvm-22 and time)
+    Bench {
+        #[command(flatten)]
+        corpus: CorpusFolder,
+        /// Take every Nth module, for a quick look
+        #[arg(long, default_value = "1", value_name = "N")]
+        every: std::num::NonZero<usize>,
+    },
+}
+
+#[derive(Args)]
+struct CorpusFolder {
+    /// Where the corpus is kept; files that are already there are not made again
+    #[arg(long = "corpus", value_name = "FOLDER", default_value_os_t = project_root().join("target/corpus"))]
+    path: PathBuf,
 }
 
 fn project_root() -> &'static Path {
@@ -27,5 +46,9 @@ fn project_root() -> &'static Path {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Tables { check } => tables::generate(check),
+        Task::Corpus(folder) => {
+            corpus::build(&folder.path).map(|modules| println!("{} modules", modules.len()))
+        }
+        Task::Bench { corpus, every } => bench::run(&corpus.path, every.get()),
     }
 }

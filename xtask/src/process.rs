@@ -1,5 +1,8 @@
-//! Running other programs.
+//! Running other programs, and keeping what they print.
 
+use std::fs;
+use std::io::{Seek, Write};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -11,4 +14,19 @@ pub fn output_of(command: &mut Command) -> Result<String> {
     let errors = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{command:?} failed:\n{errors}");
     Ok(String::from_utf8(output.stdout)?)
+}
+
+/// The same, with `input` as its standard input.
+pub fn filter(command: &mut Command, input: &str) -> Result<String> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input.as_bytes())?;
+    file.rewind()?;
+    output_of(command.stdin(file))
+}
+
+/// Writes a file whole or not at all, so that an interrupted run can be resumed.
+pub fn save(path: &Path, text: &str) -> Result<()> {
+    let partial = path.with_added_extension("partial");
+    fs::write(&partial, text)?;
+    Ok(fs::rename(partial, path)?)
 }

@@ -140,7 +140,7 @@ fn constant_fits(
         (operand, format.bits() == 64 && format != Format::TwoDwords)
     {
         let has_wide_literal = subtarget.has(feature::WITH_64_BIT_LITERALS)
-            && opcode.base_size() == 4
+            && subtarget.base_size(opcode) == 4
             && (format == Format::F64
                 || i32::try_from(value).is_err() && u32::try_from(value).is_err()
                 || value as i32 >= 0);

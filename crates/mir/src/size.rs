@@ -16,7 +16,7 @@ pub fn encoded_bytes(subtarget: &Subtarget, instruction: Instruction) -> u32 {
         return 8 + addresses.map_or(0, |(first, end)| 4 * (end - first - 1).div_ceil(4) as u32);
     }
     if opcode.is(Kind::FIXED_SIZE | Kind::DPP) || !opcode.is(Kind::SALU | Kind::VALU) {
-        return opcode.base_size();
+        return subtarget.base_size(opcode);
     }
     let literal_bytes =
         opcode.operands().iter().zip(instruction.operands).map(|(declared, &operand)| {
@@ -31,7 +31,7 @@ pub fn encoded_bytes(subtarget: &Subtarget, instruction: Instruction) -> u32 {
             };
             u32::from(is_literal(subtarget, declared, operand)) * if is_wide { 8 } else { 4 }
         });
-    opcode.base_size() + literal_bytes.max().unwrap_or(0)
+    subtarget.base_size(opcode) + literal_bytes.max().unwrap_or(0)
 }
 
 /// The size of some code.

@@ -61,7 +61,7 @@ fn is_dead(function: &Function, inst: Inst, live: &UnitSet) -> bool {
             };
             let uses = function[register].use_count() as usize;
             uses == 0
-                || result.is(RegFlags::DEAD)
+                || result.is(RegFlags::DEAD) && function[register].def_count() > 1
                 || uses < instruction.operands.len() && uses == own_reads()
         }
         (_, Some(register)) => {

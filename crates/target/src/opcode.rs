@@ -116,7 +116,7 @@ pub(crate) struct Signature {
     properties: u64,
     kind: u64,
     traits: u8,
-    size: u8,
+    pub size_row: u8,
     defs: u8,
     operand_count: u8,
     first_operand: u16,
@@ -132,7 +132,7 @@ pub(crate) struct Signature {
 pub(crate) const fn signature(
     flags: usize,
     traits: u8,
-    size: u8,
+    size_row: u8,
     defs: u8,
     [first_operand, operand_count]: [u16; 2],
     implicit: [u8; 3],
@@ -144,7 +144,7 @@ pub(crate) const fn signature(
         properties: tables::FLAGS[flags][0],
         kind: tables::FLAGS[flags][1],
         traits,
-        size,
+        size_row,
         defs,
         operand_count: operand_count as u8,
         first_operand,
@@ -281,12 +281,6 @@ impl Opcode {
     #[inline]
     pub fn is_target_independent(self) -> bool {
         self < crate::op::ADJCALLSTACKDOWN
-    }
-
-    /// The bytes of its encoding without a literal; 0 for most opcodes that have none.
-    #[inline]
-    pub fn base_size(self) -> u32 {
-        self.signature().size.into()
     }
 
     /// How many of its operands, from the first, are results.

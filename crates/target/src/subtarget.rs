@@ -1,6 +1,8 @@
 //! A processor together with its features: all that decides which code is legal.
 
-use crate::generated::{CPU_NAMES, CPUS, FEATURE_NAMES, FeatureSet, IMPLIED_FEATURES};
+use crate::generated::{
+    CPU_NAMES, CPUS, FEATURE_NAMES, FeatureSet, IMPLIED_FEATURES, SIZE_BY_FAMILY,
+};
 use crate::{Bank, Opcode, PhysReg, RegClass, UnknownName, feature, op, reg};
 
 /// One switch of `-mattr`. [`feature`](crate::feature) names them.
@@ -211,6 +213,13 @@ impl Subtarget {
     #[inline]
     pub fn can_encode(&self, opcode: Opcode) -> bool {
         opcode.signature().absent_in >> self.encoding_family & 1 == 0
+    }
+
+    /// The bytes of the encoding of `opcode`, without a literal; 0 for most opcodes that have none.
+    #[inline]
+    pub fn base_size(&self, opcode: Opcode) -> u32 {
+        SIZE_BY_FAMILY[usize::from(opcode.signature().size_row)][usize::from(self.encoding_family)]
+            .into()
     }
 
     /// Whether `opcode`, which has a 16-bit result, clears the other half of its register.

@@ -150,7 +150,9 @@ static void processors(const TargetSubtargetInfo &any) {
     const TargetSubtargetInfo &target = subtarget(cpu.Key);
     const TargetInstrInfo *info = target.getInstrInfo();
     for (unsigned op = 0; op < info->getNumOpcodes(); op++) {
-      if (reinterpret_cast<const SIInstrInfo *>(info)->pseudoToMCOpcode(op) == -1) line("absent", op);
+      int real = reinterpret_cast<const SIInstrInfo *>(info)->pseudoToMCOpcode(op);
+      if (real == -1) line("absent", op);
+      else if (info->get(real).Size != info->get(op).Size) line("real-size", op, +info->get(real).Size);
       if (reinterpret_cast<const GCNSubtarget &>(target).zeroesHigh16BitsOfDest(op)) line("zeroes-high", op);
     }
   }

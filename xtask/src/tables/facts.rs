@@ -89,6 +89,8 @@ pub struct Processor {
     pub features: Vec<usize>,
     pub absent: BTreeSet<usize>,
     pub zeroes_high: BTreeSet<usize>,
+    /// The pseudo opcodes whose encoding has another size than they state.
+    pub real_sizes: BTreeMap<usize, u8>,
 }
 
 struct Fields<'a>(SplitWhitespace<'a>);
@@ -203,6 +205,7 @@ impl Facts {
                 ..Processor::default()
             }),
             "absent" => _ = last(&mut self.processors).absent.insert(f.next()),
+            "real-size" => _ = last(&mut self.processors).real_sizes.insert(f.next(), f.next()),
             "zeroes-high" => _ = last(&mut self.processors).zeroes_high.insert(f.next()),
             _ => return false,
         }

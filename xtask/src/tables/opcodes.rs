@@ -39,11 +39,13 @@ pub fn tables(facts: &Facts, families: &[&Processor]) -> String {
 fn signatures(facts: &Facts, families: &[&Processor], source: &mut Source) {
     let (mut signatures, mut operands) = (Pool::new(), Pool::new());
     let (mut classes, mut implicit, mut flags) = (Pool::new(), Pool::new(), Pool::new());
+    let mut sizes = Pool::new();
     let mut signature_of = Vec::new();
     for (number, opcode) in facts.opcodes.iter().enumerate() {
         let in_families = |test: fn(&Processor, usize) -> bool| {
             bit_set(16, (0..families.len()).filter(|&family| test(families[family], number)))[0]
         };
+        let size_in = |family: &&Processor| *family.real_sizes.get(&number).unwrap_or(&opcode.size);
         let list = opcode.operands.iter().map(|operand| {
             let class = classes.add(vec![operand.class_by_mode.clone()]);
             (operand.name, operand.kind, operand.tied_to, operand.early_clobber, class)
@@ -52,7 +54,7 @@ fn signatures(facts: &Facts, families: &[&Processor], source: &mut Source) {
         signature_of.push(signatures.add(vec![(
             flags.add(vec![[opcode.flags, opcode.target_flags]]),
             traits(opcode),
-            opcode.size,
+            sizes.add(vec![families.iter().map(size_in).collect::<Vec<_>>()]),
             opcode.defs,
             [operands.add(list.collect()), opcode.operands.len()],
             [
@@ -75,6 +77,7 @@ fn signatures(facts: &Facts, families: &[&Processor], source: &mut Source) {
         flags.items
     ));
     source.rows("OPERANDS", "OperandInfo", "o", &operands.items);
+    source.array("SIZE_BY_FAMILY", &format!("[u8; {}]", families.len()), &sizes.items);
     source.array("CLASS_BY_MODE", "[i16; 5]", &classes.items);
     let registers: Vec<_> = implicit.items.iter().map(|&register| (register,)).collect();
     source.rows("IMPLICIT_REGISTERS", "PhysReg", "PhysReg", &registers);

@@ -6,7 +6,7 @@ use super::facts::{Facts, Processor};
 use super::source::{Source, bit_set};
 
 fn same_opcodes(a: &Processor, b: &Processor) -> bool {
-    a.absent == b.absent && a.zeroes_high == b.zeroes_high
+    a.absent == b.absent && a.zeroes_high == b.zeroes_high && a.real_sizes == b.real_sizes
 }
 
 /// One processor for each distinct set of encodable opcodes.

@@ -63,7 +63,7 @@ impl Cycles {
     /// Collapses cycles into their headers, inner ones first.
     fn find_nest(&mut self, function: &Function, order: &DepthFirst) {
         let mut descendants: SecondaryMap<Block, Range<usize>> =
-            SecondaryMap::with_default(usize::MAX..0);
+            SecondaryMap::with_default(usize::MAX..usize::MAX);
         order
             .preorder
             .iter()

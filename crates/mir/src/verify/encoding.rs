@@ -294,6 +294,14 @@ fn memory(function: &Function, instruction: Instruction) -> Checked {
             cpu()
         );
     }
+    if opcode.is(Kind::FLAT) && !subtarget.has(feature::GFX1250_INSTS) {
+        require!(
+            instruction.field(Name::CPOL) & modifier::SCALED_OFFSET == 0,
+            opcode.position(Name::CPOL),
+            "{} cannot scale an offset",
+            cpu()
+        );
+    }
     // One bit of the encoding chooses between VGPRs and AGPRs for all data operands.
     let mut in_accumulators = None;
     for (position, declared) in opcode.operands().iter().enumerate() {

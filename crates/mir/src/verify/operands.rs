@@ -128,9 +128,12 @@ fn declared_register(
     } else {
         let is_constant = matches!(
             declared.ty,
-            OperandType::Immediate | OperandType::Literal(32 | 64) | OperandType::InlineSource(_)
+            OperandType::Immediate
+                | OperandType::Target
+                | OperandType::Literal(32 | 64)
+                | OperandType::InlineSource(_)
         );
-        require!(!is_constant, position, "{} must be a constant, not a register", what());
+        require!(!is_constant, position, "{} cannot be a register", what());
     }
     if let Some(result) = declared.tied_to() {
         tie(instruction, position, register, result)?;
@@ -205,12 +208,25 @@ fn any_register(
     if let Some(result) = operand.extra_tie.checked_sub(1) {
         tie(instruction, position, operand, result.into())?;
     }
-    let Some(register) = operand.reg.virt() else { return Ok(()) };
+    let Some(register) = operand.reg.virt() else {
+        let is_fixed = |register: PhysReg| {
+            matches!(
+                register,
+                reg::EXEC | reg::EXEC_LO | reg::EXEC_HI | reg::M0 | reg::MODE | reg::FLAT_SCR
+            )
+        };
+        require!(
+            !operand.flags.contains(RegFlags::RENAMABLE | RegFlags::DEF)
+                || !operand.reg.phys().is_some_and(is_fixed),
+            position,
+            "a reserved register cannot be `renamable`"
+        );
+        return Ok(());
+    };
     if operand.sub.is_none() {
         let is_undef_write = operand.flags.contains(RegFlags::DEF | RegFlags::UNDEF);
-        let matters = || function.environment.properties.tracks_liveness;
         require!(
-            !is_undef_write || !matters(),
+            !is_undef_write,
             position,
             "`undef` on a result only makes sense with a sub-register"
         );
@@ -260,6 +276,9 @@ fn constant(
             "{} must be a register",
             what()
         ),
+        OperandType::Target if instruction.opcode.has(Property::BRANCH) => {
+            require!(operand.block().is_some(), position, "expected a block, such as `%bb.1`")
+        }
         OperandType::InlineSource(_) | OperandType::AccumulatorSource(_) | OperandType::Barrier => {
             let is_inline = operand
                 .imm()

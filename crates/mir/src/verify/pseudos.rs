@@ -19,10 +19,8 @@ pub(super) fn check(function: &Function, instruction: Instruction) -> Checked {
 
 #[inline]
 fn copy(function: &Function, instruction: Instruction) -> Checked {
-    let (Some(to), Some(from)) = (instruction.reg(0), instruction.reg(1)) else {
-        require!(false, 1, "COPY takes a register; a constant needs a move such as S_MOV_B32");
-        return Ok(());
-    };
+    // llc takes a constant here too.
+    let (Some(to), Some(from)) = (instruction.reg(0), instruction.reg(1)) else { return Ok(()) };
     let type_of = |operand: RegOperand| function[operand.reg.virt()?].ty;
     match (type_of(to), type_of(from)) {
         (None, None) => {}

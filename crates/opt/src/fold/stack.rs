@@ -1,6 +1,8 @@
 //! Addresses of stack objects.
 
-use lanefold_mir::{Draft, Inst, Instruction, Operand, RegFlags, RegOperand, legality, only_if};
+use lanefold_mir::{
+    Draft, Inst, Instruction, Operand, RegFlags, RegOperand, legality, modifier, only_if,
+};
 use lanefold_target::{Bank, Kind, Name, OpcodeMap, classes, feature, op};
 
 use super::{Facts, has_same_exec};
@@ -21,8 +23,6 @@ pub(super) fn fold_into_access(
     position: usize,
     address: Operand,
 ) -> Option<()> {
-    /// In the cache policy: the vector address counts in elements, not bytes.
-    const SCALED: i64 = 1 << 11;
     let instruction = editor.inst(user);
     let mut draft = instruction.to_draft();
     if instruction.opcode.is(Kind::MUBUF) {
@@ -32,7 +32,7 @@ pub(super) fn fold_into_access(
     } else if instruction.opcode.position(Name::SADDR) != Some(position) {
         // The object is at the same address in each lane.
         draft.opcode = instruction.opcode.mapped(OpcodeMap::ScratchVectorToScalar)?;
-        only_if(instruction.field(Name::CPOL) & SCALED == 0)?;
+        only_if(instruction.field(Name::CPOL) & modifier::SCALED_OFFSET == 0)?;
     }
     draft.operands[position] = address;
     editor.replace(Rule::FoldAddress, user, draft)

@@ -214,7 +214,7 @@ impl<'s> Parser<'_, 's> {
                 (_, alignment) if !alignment.is_power_of_two() => {
                     bail!(at, "an alignment must be a power of two")
                 }
-                ("align", alignment) if offset as u64 % alignment != 0 => {
+                ("align", alignment) if !(offset as u64).is_multiple_of(alignment) => {
                     bail!(at, "the offset {offset} does not have this alignment")
                 }
                 (_, alignment) => base_alignment = alignment,

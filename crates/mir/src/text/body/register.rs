@@ -29,7 +29,11 @@ impl Parser<'_, '_> {
     pub(super) fn register_operand(&mut self, mut flags: RegFlags) -> Result<RegOperand> {
         let start = self.cursor.at;
         while self.cursor.byte(0).is_ascii_lowercase() {
-            flags |= self.flag()?;
+            let (at, flag) = (self.cursor.at, self.flag()?);
+            if flags.contains(flag) {
+                bail!(at, "this flag already holds for the register");
+            }
+            flags |= flag;
             self.cursor.peek();
         }
         let reg = self.symbols.register(&mut self.cursor, self.function)?;

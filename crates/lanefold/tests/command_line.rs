@@ -1,0 +1,200 @@
+//! `lanefold opt` as its users call it.
+
+mod common;
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use common::{opt, project_root, run};
+use lanefold::Rule;
+
+fn example() -> String {
+    fs::read_to_string(project_root().join("examples/saxpy.mir")).unwrap()
+}
+
+/// A file that is large enough for several threads.
+fn many_functions() -> String {
+    (0..600)
+        .map(|number| example().replace("name: saxpy", &format!("name: saxpy{number}")))
+        .collect()
+}
+
+#[test]
+fn llc_spellings_mean_the_same() {
+    let expected = opt(
+        &[
+            "-mcpu=gfx900",
+            "-mattr=+xnack,-sramecc",
+            "-run-pass=si-fold-operands,dead-mi-elimination",
+        ],
+        &example(),
+    );
+    assert!(expected.stdout.contains("V_LSHLREV_B32_e64 2, %i"));
+    for flags in [
+        "--mcpu gfx900 -mattr +xnack -mattr -sramecc -run-pass si-fold-operands --run-pass=dead-mi-elimination",
+        "-march=amdgcn -mcpu=gfx900 --mattr=+xnack,-sramecc -passes=si-fold-operands,dead-mi-elimination -x mir -o - -",
+        "-mcpu=gfx900 -mattr=+xnack,-sramecc -passes=function(machine-function(si-fold-operands,verify,dead-mi-elimination))",
+        "-mcpu=gfx900 -mattr=+xnack,-sramecc -run-pass=si-fold-operands,dead-mi-elimination -simplify-mir=0 --o=- -x=mir",
+    ] {
+        let outcome = opt(&flags.split(' ').collect::<Vec<_>>(), &example());
+        assert_eq!(outcome.stdout, expected.stdout, "{flags}: {}", outcome.stderr);
+    }
+}
+
+#[test]
+fn unknown_names_are_refused_with_the_nearest() {
+    for (flag, message) in [
+        ("-mcpu=gfx9000", "unknown CPU `gfx9000`; the nearest is `gfx900`"),
+        ("-run-pass=si-fold-operand", "the nearest is `si-fold-operands`"),
+        ("-verify-machine-instrs", "the nearest is `-verify-machineinstrs`"),
+        ("-mattr=+wavefront64", "the nearest is `wavefrontsize64`"),
+        ("-mtriple=x86_64-linux-gnu", "not an amdgcn triple"),
+        ("-filetype=obj", "possible values: asm, null"),
+        ("no-such-file.mir", "cannot read `no-such-file.mir`"),
+    ] {
+        let outcome = opt(&[flag], &example());
+        assert_eq!((outcome.code, &*outcome.stdout), (Some(1), ""), "{flag}");
+        assert!(outcome.stderr.contains(message), "{flag}: {}", outcome.stderr);
+    }
+}
+
+#[test]
+fn an_error_shows_its_file_place_and_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my kernel.mir");
+    fs::write(&path, example().replace("%two, %i", "%two, %j")).unwrap();
+    let message = opt(&[path.to_str().unwrap()], "").stderr;
+    assert!(message.contains("my kernel.mir:19:47"), "{message}");
+    assert!(
+        message.contains("19 |     %offset:vgpr_32 = V_LSHLREV_B32_e64 %two, %j, implicit $exec"),
+        "{message}"
+    );
+}
+
+#[test]
+fn stats_count_rules_instructions_and_bytes() {
+    let outcome = opt(&["-mcpu=gfx900", "--stats", "-filetype=null"], &example());
+    let words: Vec<_> = outcome.stderr.split_whitespace().collect();
+    let row = |name: &str, length: usize| {
+        words.windows(length + 1).find(|row| row[0] == name).unwrap()[1..].join(" ")
+    };
+    assert_eq!(outcome.stdout, "");
+    assert_eq!(row("short-encoding", 1), "4");
+    assert_eq!(row("instructions", 2), "15 12");
+    // Two moves of 4 bytes go, and four encodings shrink by 4 each.
+    assert_eq!(row("bytes", 2), "68 44");
+}
+
+#[test]
+fn diff_names_the_rule_of_each_change() {
+    let report = opt(&["-mcpu=gfx900", "--diff", "-run-pass=si-fold-operands"], &example()).stderr;
+    let hunk = "\
+@@ <stdin>:19 in saxpy, %bb.0 @@ fold-constant
+-    %offset:vgpr_32 = V_LSHLREV_B32_e64 %two, %i, implicit $exec
++    %offset:vgpr_32 = V_LSHLREV_B32_e64 2, %i, implicit $exec
+@@ <stdin>:18 in saxpy, %bb.0 @@ unused-move
+-    %two:sreg_32 = S_MOV_B32 2
+";
+    assert!(report.starts_with(hunk), "{report}");
+}
+
+#[test]
+fn output_is_the_same_for_any_number_of_threads() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("many.mir");
+    let with_threads = |count| {
+        opt(&["-mcpu=gfx900", "--stats", "--diff", "--threads", count, path.to_str().unwrap()], "")
+    };
+    for text in [
+        many_functions(),
+        many_functions().replace("name: saxpy59\n", "name: saxpy59\nkey: 1\n")
+            + "---\nname: last\nother: 2",
+    ] {
+        fs::write(&path, text).unwrap();
+        let (one, several) = (with_threads("1"), with_threads("4"));
+        assert!(
+            one.stdout.contains("name:            saxpy599")
+                || one.stderr.contains("unknown key `key`")
+        );
+        assert!(one.stdout == several.stdout && one.stderr == several.stderr);
+    }
+}
+
+#[test]
+fn a_file_as_editors_save_it_gives_the_same_output() {
+    let clean = example();
+    let expected = opt(&["-mcpu=gfx900"], &clean).stdout;
+    for variant in [
+        clean.replace('\n', "\r\n"),
+        format!("\u{feff}{clean}"),
+        clean.replace('\n', "  \n"),
+        clean.trim_end().trim_end_matches("\n...").to_owned(),
+        clean.replace("S_ENDPGM 0", "S_ENDPGM 0 ; 終わり"),
+    ] {
+        assert_eq!(opt(&["-mcpu=gfx900"], &variant).stdout, expected);
+    }
+}
+
+#[test]
+fn text_that_is_not_utf8_is_refused_with_its_place() {
+    let outcome =
+        run(Command::new(env!("CARGO_BIN_EXE_lanefold")).arg("opt"), b"name: f\n# caf\xe9\n");
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.contains("<stdin>:2:6"),
+        "{}",
+        outcome.stderr
+    );
+}
+
+#[test]
+fn a_file_can_be_optimized_in_place_and_survives_a_failure() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("kernel.mir");
+    let name = path.to_str().unwrap();
+    fs::write(&path, example()).unwrap();
+    assert_eq!(opt(&["-mcpu=gfx900", name, "-o", name], "").code, Some(0));
+    let optimized = fs::read_to_string(&path).unwrap();
+    assert!(optimized.contains("V_LSHLREV_B32_e32 2, %i"));
+
+    assert_eq!(opt(&["-o", name], "name: f\nbody: |\n  nonsense").code, Some(1));
+    assert_eq!(fs::read_to_string(&path).unwrap(), optimized);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("many.mir");
+    fs::write(&path, many_functions()).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_lanefold"));
+    let mut child = command
+        .args(["opt", "-mcpu=gfx900"])
+        .arg(path)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_an_error() {
+    let outcome = opt(&["-mcpu=gfx900", "-o", "/dev/full"], &example());
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.contains("cannot write `/dev/full`"),
+        "{}",
+        outcome.stderr
+    );
+}
+
+#[test]
+fn the_manual_lists_each_rule() {
+    let page = fs::read_to_string(project_root().join("docs/rules.md")).unwrap();
+    for rule in Rule::ALL {
+        let row = format!("| `{}` | {} |", rule.name(), rule.summary());
+        assert!(page.contains(&row), "docs/rules.md lacks this row:\n{row}");
+    }
+}
