@@ -10,6 +10,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use lanefold_target::reg;
 
 use super::DepthFirst;
+use super::order::nested_ranges;
 use crate::{Block, Function, RegOperand};
 
 /// The cycles of a function.
@@ -35,7 +36,6 @@ impl Cycles {
         };
         cycles.find_nest(function, &order);
 
-        let mut sizes = SecondaryMap::with_default(1);
         for &block in order.preorder.iter().rev() {
             let in_cycle = cycles.innermost(block).is_some();
             let writes_exec = |inst| function.writes(inst, RegOperand::read(reg::EXEC));
@@ -45,18 +45,8 @@ impl Cycles {
             {
                 cycles.changes_exec.extend([block].into_iter().chain(cycles.enclosing[block]));
             }
-            if let Some(header) = cycles.enclosing[block] {
-                sizes[header] += sizes[block];
-            }
         }
-        let (mut next_outside, mut next_inside) = (1, SecondaryMap::<Block, u32>::new());
-        for &block in &order.preorder {
-            let next = cycles.enclosing[block]
-                .map_or(&mut next_outside, |header| &mut next_inside[header]);
-            let start = std::mem::replace(next, *next + sizes[block]);
-            cycles.members[block] = start..start + sizes[block];
-            next_inside[block] = start + 1;
-        }
+        cycles.members = nested_ranges(&order.preorder, |block| cycles.enclosing[block]);
         cycles
     }
 

@@ -1,11 +1,13 @@
 //! Facts about a function that rules ask for, so that no rule scans for them itself.
 
 mod cycles;
+mod dominators;
 mod liveness;
 mod order;
 mod users;
 
 pub use cycles::Cycles;
+pub use dominators::Dominators;
 pub use liveness::{LiveRange, Liveness};
 pub use order::DepthFirst;
 pub use users::Users;

@@ -1,6 +1,8 @@
 //! Orders in which to visit blocks.
 
-use cranelift_entity::EntitySet;
+use std::ops::Range;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::{Block, Function};
 
@@ -8,6 +10,8 @@ use crate::{Block, Function};
 pub struct DepthFirst {
     /// In the order in which they are entered: each comes after the blocks that dominate it.
     pub preorder: Vec<Block>,
+    /// For each of those, the position of the block that it was entered from; 0 for the entry.
+    pub parents: Vec<usize>,
     /// In the order in which they are left, each with the number of blocks entered by then.
     pub postorder: Vec<(Block, usize)>,
 }
@@ -15,22 +19,44 @@ pub struct DepthFirst {
 impl DepthFirst {
     /// Walks the blocks of `function`.
     pub fn of(function: &Function) -> DepthFirst {
-        let mut order = DepthFirst { preorder: Vec::new(), postorder: Vec::new() };
+        let mut order =
+            DepthFirst { preorder: Vec::new(), parents: Vec::new(), postorder: Vec::new() };
         let mut seen = EntitySet::with_capacity(function.blocks().len());
         let mut path = Vec::new();
         let mut next = function.blocks().next();
         loop {
             if let Some(block) = next {
                 seen.insert(block);
+                order.parents.push(path.last().map_or(0, |&(position, _)| position));
+                path.push((order.preorder.len(), function[block].successor_blocks()));
                 order.preorder.push(block);
-                path.push((block, function[block].successor_blocks()));
             }
-            let Some((block, successors)) = path.last_mut() else { return order };
+            let Some((position, successors)) = path.last_mut() else { return order };
             next = successors.find(|&successor| !seen.contains(successor));
             if next.is_none() {
-                order.postorder.push((*block, order.preorder.len()));
+                order.postorder.push((order.preorder[*position], order.preorder.len()));
                 path.pop();
             }
         }
     }
+}
+
+/// Numbers a forest from 1 so that each subtree is one range. In `blocks`, parents come before their children.
+pub(super) fn nested_ranges(
+    blocks: &[Block],
+    parent: impl Fn(Block) -> Option<Block>,
+) -> SecondaryMap<Block, Range<u32>> {
+    let mut sizes = SecondaryMap::with_default(1);
+    for &block in blocks.iter().rev() {
+        parent(block).into_iter().for_each(|parent| sizes[parent] += sizes[block]);
+    }
+    let mut ranges = SecondaryMap::new();
+    let (mut next_root, mut next_child) = (1, SecondaryMap::<Block, u32>::new());
+    for &block in blocks {
+        let next = parent(block).map_or(&mut next_root, |parent| &mut next_child[parent]);
+        let start = std::mem::replace(next, *next + sizes[block]);
+        ranges[block] = start..start + sizes[block];
+        next_child[block] = start + 1;
+    }
+    ranges
 }

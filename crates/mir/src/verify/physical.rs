@@ -94,7 +94,7 @@ impl<'a> Tracker<'a> {
     /// llc's own passes read a part of a tuple that is only partly written, and a tuple whose parts
     /// were killed one by one.
     #[cold]
-    fn is_excused(&self, inst: Inst, register: PhysReg) -> bool {
+    fn is_excused(&mut self, inst: Inst, register: PhysReg) -> bool {
         let function = self.function;
         let covering = |inst: Inst| {
             function.inst(inst).regs().filter(move |operand| {
@@ -104,6 +104,9 @@ impl<'a> Tracker<'a> {
         let reads_tuple = covering(inst).any(|operand| {
             operand.is(RegFlags::IMPLICIT) && !operand.is_def() && operand.reg != register.into()
         });
+        if reads_tuple {
+            return true;
+        }
         let last_word = function.code_before(inst).find_map(|earlier| {
             let writes = covering(earlier).any(|operand| operand.is_def() && !operand.is(RegFlags::DEAD));
             let clobbers = function.inst(earlier).operands.iter().any(|operand| matches!(operand, Operand::Mask(mask) if !function.masks[*mask].1.covers(register)));
@@ -115,7 +118,11 @@ impl<'a> Tracker<'a> {
                 function[block].live_ins.iter().any(|live_in| live_in.reg.covers(register))
             })
         };
-        reads_tuple || last_word.unwrap_or_else(on_entry)
+        let is_live = last_word.unwrap_or_else(on_entry);
+        if is_live {
+            self.live.insert(register);
+        }
+        is_live
     }
 
     pub fn finish(&self) -> Result<(), Fault> {

@@ -1,11 +1,15 @@
 //! Whether each virtual register holds a value when it is read.
 //!
-//! Most registers stay within one block and are settled as it is walked. For the others, a search
-//! goes back from each block that needs the value to the blocks that write it.
+//! Most registers stay within one block and are settled as it is walked, and most others are written
+//! once in a block that dominates their readers. For the rest, a search goes back from each block that
+//! needs the value to the blocks that write it.
+
+use std::cell::LazyCell;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::{Breach, Checked, Fault, require};
+use crate::analysis::Dominators;
 use crate::{Block, Function, Inst, InstFlags, Instruction, Operand, RegFlags, VReg};
 
 /// What a block has done to a register so far.
@@ -123,6 +127,20 @@ impl<'a> Tracker<'a> {
 
     pub fn finish(mut self) -> Result<(), Fault> {
         let function = self.function;
+        let dominators = LazyCell::new(|| Dominators::of(function));
+        self.needs.retain(|need| {
+            let data = &function[need.register];
+            let home = data
+                .only_def()
+                .filter(|_| !data.is_ever_killed())
+                .and_then(|def| function.block_of(def));
+            !home.is_some_and(|home| {
+                (need.on_exit || home != need.block) && dominators.dominates(home, need.block)
+            })
+        });
+        if self.needs.is_empty() {
+            return Ok(());
+        }
         self.needs.sort_by_key(|need| need.register);
         self.earlier.sort_by_key(|&(register, ..)| register);
         // For each block, the last register that was searched for there, and how the block leaves it.
@@ -138,9 +156,6 @@ impl<'a> Tracker<'a> {
                 .map(|&(_, block, state)| (block, state))
                 .chain(self.latest[register.index()]);
             let changes = changes.filter(|&(_, state)| state != State::Read);
-            if changes.clone().eq([(Block::new(0), State::Written)]) {
-                continue;
-            }
             changes.for_each(|(block, state)| marks[block] = Some((register, state)));
 
             for need in needs {

@@ -57,7 +57,7 @@ pub(super) fn run(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Option<
     }
 }
 
-/// Calls `visit` for each operand that reads `register`.
+/// Calls `visit` for each operand that reads `register`, except in PHIs, into which nothing folds.
 pub(super) fn for_each_use(
     editor: &mut Editor,
     register: VReg,
@@ -77,6 +77,9 @@ fn for_each_use_in(
         operand.reg().filter(|used| used.reg == register.into() && !used.is_def())
     };
     for &user in users {
+        if editor.opcode(user) == op::PHI {
+            continue;
+        }
         // A visit may rewrite the user, and move the register to a position that is not its turn.
         let Some(last) =
             editor.inst(user).operands.iter().rposition(|operand| read_of(operand).is_some())
