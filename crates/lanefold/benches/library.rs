@@ -1,6 +1,7 @@
 //! Times [`lanefold::optimize`] for `cargo xtask bench`.
 //!
-//! The arguments are triples of a CPU, a list of passes and a file. It prints the best time for each, in seconds.
+//! The arguments are triples of a CPU, a list of passes and a file. It prints the best time for
+//! each, in seconds.
 
 use std::error::Error;
 use std::hint::black_box;

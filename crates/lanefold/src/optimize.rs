@@ -16,7 +16,8 @@ use crate::{Diagnostic, parallel};
 pub struct Options {
     /// The GPU, where the file does not name its own.
     pub target: TargetFlags,
-    /// The passes, in order. With `None`, each function gets [those for its stage](Pass::pipeline_for).
+    /// The passes, in order. With `None`, each function gets [those for its
+    /// stage](Pass::pipeline_for).
     pub passes: Option<Vec<Pass>>,
     /// Verify after each pass too. The input is always verified.
     pub verify_each: bool,
@@ -28,7 +29,8 @@ pub struct Options {
     pub measure_sizes: bool,
     /// Keep each [`Change`](crate::Change) in the functions' logs.
     pub keep_changes: bool,
-    /// The most threads to use; by default, one for each core. The result is the same for any number.
+    /// The most threads to use; by default, one for each core. The result is the same for any
+    /// number.
     pub threads: Option<NonZero<usize>>,
 }
 
@@ -48,7 +50,8 @@ pub struct FunctionReport {
 pub struct Optimized<'s> {
     pieces: Vec<Cow<'s, str>>,
     pub(crate) file: String,
-    /// The input, without carriage returns or a byte-order mark; the offsets of changes refer to it.
+    /// The input, without carriage returns or a byte-order mark; the offsets of changes refer to
+    /// it.
     pub(crate) source: Cow<'s, str>,
     /// One report for each function, in order.
     pub functions: Vec<FunctionReport>,

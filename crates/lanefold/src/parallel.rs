@@ -10,8 +10,8 @@ const BYTES_PER_THREAD: usize = 160 << 10;
 
 /// Runs `job` on the number of each entry of `sizes`, and gives the results in order.
 ///
-/// The calling thread works too, and none is started for a small input: a pool's start-up would take
-/// longer than the whole job.
+/// The calling thread works too, and none is started for a small input: a pool's start-up would
+/// take longer than the whole job.
 pub(crate) fn map<T: Send>(
     sizes: &[usize],
     limit: Option<NonZero<usize>>,

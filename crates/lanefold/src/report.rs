@@ -8,7 +8,8 @@ use lanefold_opt::Rule;
 use crate::Optimized;
 
 impl Optimized<'_> {
-    /// A table of how often each rule fired and, if sizes were measured, of the totals before and after.
+    /// A table of how often each rule fired and, if sizes were measured, of the totals before and
+    /// after.
     pub fn stats(&self) -> String {
         let mut out = format!("{:<22}{:>10}\n", "rule", "fired");
         for &rule in Rule::ALL {
@@ -37,7 +38,8 @@ impl Optimized<'_> {
         out
     }
 
-    /// The changes that were kept, in order: a heading with the place and the rule, then `-` and `+` lines.
+    /// The changes that were kept, in order: a heading with the place and the rule, then `-` and
+    /// `+` lines.
     pub fn diff(&self) -> String {
         let line_ends: Vec<_> =
             self.source.match_indices('\n').map(|(newline, _)| newline).collect();

@@ -1,6 +1,7 @@
 //! Runs each file under `tests/mir`. docs/testing.md describes their format.
 //!
-//! The tests named `llc::...` hold llc 22 to the same expectations, and run with `--include-ignored`.
+//! The tests named `llc::...` hold llc 22 to the same expectations, and run with
+//! `--include-ignored`.
 
 mod common;
 

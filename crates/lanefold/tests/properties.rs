@@ -112,11 +112,16 @@ proptest! {
     #![proptest_config(seeded(2000))]
 
     #[test]
-    fn passes_keep_any_opcode_valid(cpu in select(CPUS), opcode in select(&ALU_OPCODES[..]), choices in any::<[Index; 24]>()) {
+    fn passes_keep_any_opcode_valid(
+        cpu in select(CPUS),
+        opcode in select(&ALU_OPCODES[..]),
+        choices in any::<[Index; 24]>(),
+    ) {
         let subtarget = Subtarget::new(Os::None, cpu, "").unwrap();
-        let source = function_around(&subtarget, opcode, &choices).filter(|source| optimize(cpu, &[], Style::Full, source).is_ok());
+        let source = function_around(&subtarget, opcode, &choices)
+            .filter(|source| optimize(cpu, &[], Style::Full, source).is_ok());
         prop_assume!(source.is_some());
-        let printed = optimize(cpu, &Pass::ALL, Style::Full, &source.unwrap()).map_err(TestCaseError::from)?;
+        let printed = optimize(cpu, &Pass::ALL, Style::Full, &source.unwrap())?;
         prop_assert!(printed.contains("S_ENDPGM 0, implicit %v0"));
         // It reads back as it was printed, also by way of the simplified form.
         let simplified = optimize(cpu, &[], Style::Simplified, &printed)?;
@@ -143,9 +148,13 @@ proptest! {
     }
 
     #[test]
-    fn damaged_input_is_optimized_or_refused(file in any::<Index>(), edits in proptest::collection::vec(any::<[Index; 3]>(), 1..4)) {
+    fn damaged_input_is_optimized_or_refused(
+        file in any::<Index>(),
+        edits in proptest::collection::vec(any::<[Index; 3]>(), 1..4),
+    ) {
         let mut text = file.get(&TEST_FILES).1.clone();
-        let cpu = text.split("-mcpu=").nth(1).and_then(|rest| rest.split_whitespace().next()).unwrap().to_owned();
+        let flags = text.split("-mcpu=").nth(1).unwrap();
+        let cpu = flags.split_whitespace().next().unwrap().to_owned();
         for [place, other, kind] in edits {
             let words: Vec<_> = text.split_inclusive([' ', '\n', ',', '.', ':']).collect();
             let (place, other) = (place.index(words.len()), *other.get(&words));

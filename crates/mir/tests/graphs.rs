@@ -47,7 +47,8 @@ proptest! {
         }
     }
 
-    /// A block that can run again, and leads to one that cannot get back to it, has been left for good.
+    /// A block that can run again, and leads to one that cannot get back to it, has been left for
+    /// good.
     #[test]
     fn a_scalar_is_stale_after_its_cycle_and_never_without_one(graph in vec(btree_set(0..BLOCKS, 0..3), BLOCKS)) {
         let function = function(&graph);

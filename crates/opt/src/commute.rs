@@ -7,7 +7,8 @@ use lanefold_target::{Kind, Name, OpcodeMap, Property, Subtarget, op};
 /// The same operation with src0 and src1 exchanged. It may not be legal.
 pub(crate) fn commuted(subtarget: &Subtarget, instruction: Instruction) -> Option<Draft> {
     let opcode = instruction.opcode;
-    // DPP takes only src0 from another lane. LLVM marks V_PK_MOV_B32, which pairs its sources in order, as commutable.
+    // DPP takes only src0 from another lane. LLVM marks V_PK_MOV_B32, which pairs its sources in
+    // order, as commutable.
     only_if(
         opcode.has(Property::COMMUTABLE) && !opcode.is(Kind::DPP) && opcode != op::V_PK_MOV_B32,
     )?;

@@ -300,7 +300,8 @@ impl<'a> Editor<'a> {
         inst
     }
 
-    /// Adds `inst` to the users of what `draft` reads; if it `exists`, only of what it does not read yet.
+    /// Adds `inst` to the users of what `draft` reads; if it `exists`, only of what it does not
+    /// read yet.
     #[inline]
     fn note_uses(&mut self, inst: Inst, draft: &Draft, exists: bool) {
         let Some(users) = &mut self.users else { return };

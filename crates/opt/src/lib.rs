@@ -1,7 +1,8 @@
 //! Peephole rules for AMDGPU Machine IR, and the passes that run them.
 //!
 //! A rule builds its replacement as a draft and hands it to the editor, which alone decides whether
-//! it is legal and applies it. A [`Pass`] is a list of rules and an order in which to walk a function.
+//! it is legal and applies it. A [`Pass`] is a list of rules and an order in which to walk a
+//! function.
 
 mod commute;
 mod dead_code;

@@ -49,7 +49,7 @@ impl Pass {
     pub fn pipeline_for(function: &Function) -> &'static [Pass] {
         let properties = function.environment.properties;
         let opcodes = || function.all_insts().map(|inst| function.opcode(inst));
-        // Each gfx generation waits with an opcode of this family, and any rewrite could undo the hazard fixes that come with them.
+        // Waits are inserted along with the hazard fixes, which any rewrite could undo.
         let is_final = || {
             opcodes().any(|opcode| {
                 opcode == op::S_DELAY_ALU
@@ -67,7 +67,8 @@ impl Pass {
         }
     }
 
-    /// Runs it on a function that [`verify`](lanefold_mir::verify) accepts. As in llc, an `optnone` function is left alone.
+    /// Runs it on a function that [`verify`](lanefold_mir::verify) accepts. As in llc, an `optnone`
+    /// function is left alone.
     ///
     /// Returns whether any instruction changed.
     pub fn run(self, function: &mut Function, log: &mut Log) -> bool {

@@ -40,7 +40,7 @@ rules! {
     FoldCommuted = "fold-commuted",
     /// An accumulating opcode becomes its three-source form so that the addend can be folded.
     FoldUntied = "fold-untied",
-    /// An opcode becomes the one with a literal built in: `s_fmaak`, `s_fmamk` or `s_setreg_imm32`.
+    /// An opcode becomes the one with a literal built in: `s_fmaak` or `s_setreg_imm32`.
     FoldLiteralForm = "fold-literal-form",
     /// An add or subtract with a carry-out takes its 32-bit form, which has room for a literal.
     ShrinkCarry = "shrink-carry",

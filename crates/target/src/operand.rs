@@ -5,7 +5,8 @@ use crate::{RegClass, Subtarget};
 
 /// The role of an operand, such as src0 or clamp.
 ///
-/// LLVM's libraries hold these as bare numbers. `tests/tables.rs` pins each to an opcode that has it.
+/// LLVM's libraries hold these as bare numbers. `tests/tables.rs` pins each to an opcode that has
+/// it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Name(pub(crate) u8);
 

@@ -163,13 +163,6 @@ impl PhysReg {
         let found = PhysReg::from_units(start..start + 2 * dwords as usize)?;
         (found.bank() == self.bank() && found.index() == self.index() + skip).then_some(found)
     }
-
-    /// Whether it is made of numbered SGPRs, VGPRs or AGPRs.
-    pub fn is_general(self) -> bool {
-        let first_sgpr = reg::SGPR0.units().start;
-        self.bank() != Bank::Scalar
-            || (first_sgpr..first_sgpr + 2 * 106).contains(&self.units().start)
-    }
 }
 
 impl fmt::Debug for PhysReg {
@@ -203,7 +196,8 @@ impl UnitSet {
         UnitSet([u64::MAX; WORDS])
     }
 
-    /// A register has at most 64 units, so it lies within two words: the first, and the bits of both.
+    /// A register has at most 64 units, so it lies within two words: the first, and the bits of
+    /// both.
     #[inline]
     fn place(register: PhysReg) -> (usize, [u64; 2]) {
         let units = register.units();

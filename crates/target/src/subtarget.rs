@@ -255,11 +255,6 @@ impl Subtarget {
         RegClass::vector(bank, bits, self.aligns_vector_tuples())
     }
 
-    /// Whether 16-bit values live in halves of VGPRs.
-    pub fn uses_true16(&self) -> bool {
-        self.has(feature::TRUE16) && self.has(feature::REAL_TRUE16)
-    }
-
     /// Whether the stack is reached through scratch instructions, not buffer instructions.
     pub fn uses_flat_scratch(&self) -> bool {
         self.has(feature::ARCHITECTED_FLAT_SCRATCH)

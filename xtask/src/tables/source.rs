@@ -1,4 +1,5 @@
-//! Writing tables as Rust source. They hold no pointers, so a process starts without relocating them.
+//! Writing tables as Rust source. They hold no pointers, so a process starts without relocating
+//! them.
 
 use std::collections::HashMap;
 use std::fmt::Debug;

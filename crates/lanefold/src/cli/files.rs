@@ -44,8 +44,9 @@ pub fn read(path: Option<&Path>) -> io::Result<Input> {
         }
         // Copying a large file into fresh pages would take a third of the whole run.
         #[allow(unsafe_code)]
-        // SAFETY: the mapping is only read, and lanefold never writes to an existing file: it renames a
-        // new one over it. Like a compiler, it relies on others not changing its input while it runs.
+        // SAFETY: the mapping is only read, and lanefold never writes to an existing file: it
+        // renames a new one over it. Like a compiler, it relies on others not changing its input
+        // while it runs.
         _ => unsafe { MmapOptions::new().populate().map(&file) }.map(Input::Mapped),
     }
 }

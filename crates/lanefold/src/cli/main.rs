@@ -33,7 +33,7 @@ fn command() -> Command {
     Command::new("lanefold")
         .version(env!("CARGO_PKG_VERSION"))
         .about("An optimizer for AMD GPU machine code")
-        .after_help("Example:\n  lanefold opt -mcpu=gfx1100 -run-pass=si-fold-operands kernel.mir -o folded.mir")
+        .after_help("Example:\n  lanefold opt -mcpu=gfx1100 kernel.mir -o smaller.mir")
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommand(opt::command())

@@ -14,10 +14,11 @@ use crate::{Failure, files};
 const MORE_HELP: &str = "\
 Flags may be written as llc takes them: -mcpu=gfx900, -mcpu gfx900 or --mcpu=gfx900.
 
-Passes: si-fold-operands, si-shrink-instructions, si-optimize-exec-masking, dead-mi-elimination, none.
+Passes:
+  si-fold-operands, si-shrink-instructions, si-optimize-exec-masking, dead-mi-elimination, none
 
 Example:
-  lanefold opt -mcpu=gfx1100 -run-pass=si-fold-operands,dead-mi-elimination --stats kernel.mir -o folded.mir";
+  lanefold opt -mcpu=gfx1100 -run-pass=si-fold-operands --stats kernel.mir -o folded.mir";
 
 pub fn command() -> Command {
     let valued = |name: &'static str, value: &'static str, help: &'static str| {
@@ -101,7 +102,8 @@ fn target_flags(matches: &ArgMatches) -> Result<TargetFlags, Failure> {
     Ok(flags)
 }
 
-/// The passes of a list such as `a,b` or `function(machine-function(a,b))`, and whether it asks to `verify`.
+/// The passes of a list such as `a,b` or `function(machine-function(a,b))`, and whether it asks to
+/// `verify`.
 fn passes(list: &str) -> Result<(Vec<Pass>, bool), Failure> {
     let names = list
         .split([',', '(', ')'])

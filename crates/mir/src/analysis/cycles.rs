@@ -1,7 +1,8 @@
 //! The nest of cycles in the control-flow graph, and which of them change exec.
 //!
 //! A cycle is named by its header, the first of its blocks that a depth-first walk enters. It holds
-//! the header's descendants in that walk that can get back to it, so irreducible cycles are found too.
+//! the header's descendants in that walk that can get back to it, so irreducible cycles are found
+//! too.
 
 use std::iter::successors;
 use std::ops::Range;
@@ -104,8 +105,8 @@ impl Cycles {
         self.members[header].contains(&self.members[block].start)
     }
 
-    /// Whether a scalar that is written in `writer` and read per lane in `reader` may have been written
-    /// again by the time that a lane reaches `later`.
+    /// Whether a scalar that is written in `writer` and read per lane in `reader` may have been
+    /// written again by the time that a lane reaches `later`.
     ///
     /// That happens when lanes leave a cycle one by one: the wave goes round again for the others.
     pub fn is_stale_for_some_lane(&self, writer: Block, reader: Block, later: Block) -> bool {

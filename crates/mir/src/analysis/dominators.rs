@@ -21,7 +21,8 @@ impl Dominators {
         let mut numbers = SecondaryMap::new();
         preorder.iter().enumerate().for_each(|(number, &block)| numbers[block] = Some(number));
 
-        // A block's semidominator is the earliest block with a path to it through later blocks only.
+        // A block's semidominator is the earliest block with a path to it through later blocks
+        // only.
         let mut semidominators: Vec<_> = (0..preorder.len()).collect();
         // For each finished block, an ancestor, and the least semidominator on the way up to it.
         let mut shortcuts: Vec<_> = parents.iter().map(|&parent| (parent, usize::MAX)).collect();

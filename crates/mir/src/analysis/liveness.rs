@@ -9,7 +9,8 @@ use crate::{Block, Function, Inst, Operand, RegFlags};
 
 /// Liveness at the edges of blocks. It stays valid while edits keep values within their blocks.
 pub struct Liveness {
-    /// What each block needs on entry, where the function does not promise that `liveins` is complete.
+    /// What each block needs on entry, where the function does not promise that `liveins` is
+    /// complete.
     computed: Option<SecondaryMap<Block, UnitSet>>,
 }
 
@@ -82,8 +83,8 @@ impl Liveness {
         }
     }
 
-    /// Whether any part of `register` is needed after `inst`. It takes time in proportion to the rest
-    /// of the block; see [`LiveRange`] for many questions.
+    /// Whether any part of `register` is needed after `inst`. It takes time in proportion to the
+    /// rest of the block; see [`LiveRange`] for many questions.
     pub fn is_live_after(&self, function: &Function, inst: Inst, register: PhysReg) -> bool {
         let Some(block) = function.block_of(inst) else { return true };
         let mut live = self.live_out(function, block);
@@ -97,7 +98,8 @@ impl Liveness {
 
 /// Where one physical register is live, worked out once for each block that is asked about.
 ///
-/// It stays valid while no edit makes the register live across an instruction that is already there.
+/// It stays valid while no edit makes the register live across an instruction that is already
+/// there.
 pub struct LiveRange {
     register: PhysReg,
     liveness: Liveness,

@@ -14,8 +14,8 @@ pub use users::Users;
 
 use crate::{Function, Inst, RegOperand, only_if};
 
-/// The instructions strictly between `from` and `to`, if `to` follows in the same block with at most
-/// `limit` others between them. Debug instructions do not count.
+/// The instructions strictly between `from` and `to`, if `to` follows in the same block with at
+/// most `limit` others between them. Debug instructions do not count.
 pub fn between(
     function: &Function,
     from: Inst,
@@ -28,7 +28,8 @@ pub fn between(
     Some(function.code_after(from).take(count))
 }
 
-/// Whether `to` is within `limit` of `from`, as for [`between`], and nothing between them writes `place`.
+/// Whether `to` is within `limit` of `from`, as for [`between`], and nothing between them writes
+/// `place`.
 pub fn is_unchanged_between(
     function: &Function,
     from: Inst,

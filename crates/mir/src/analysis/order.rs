@@ -41,7 +41,8 @@ impl DepthFirst {
     }
 }
 
-/// Numbers a forest from 1 so that each subtree is one range. In `blocks`, parents come before their children.
+/// Numbers a forest from 1 so that each subtree is one range. In `blocks`, parents come before
+/// their children.
 pub(super) fn nested_ranges(
     blocks: &[Block],
     parent: impl Fn(Block) -> Option<Block>,

@@ -45,7 +45,8 @@ impl Users {
         self.entries.push((inst, previous));
     }
 
-    /// The instructions that read `register`, debug instructions included, in the order in which they came to.
+    /// The instructions that read `register`, debug instructions included, in the order in which
+    /// they came to.
     pub fn of_register(&mut self, function: &Function, register: VReg) -> SmallVec<[Inst; 8]> {
         let mut users = SmallVec::new();
         let mut last_kept: Option<usize> = None;

@@ -269,7 +269,8 @@ impl Function {
         follows(inst) || self.next_inst(inst).is_some_and(follows)
     }
 
-    /// Whether an instruction writes any of the bits that `place` names; a call may, through its mask.
+    /// Whether an instruction writes any of the bits that `place` names; a call may, through its
+    /// mask.
     #[inline]
     pub fn writes(&self, inst: Inst, place: RegOperand) -> bool {
         self.inst(inst).operands.iter().any(|operand| match *operand {
@@ -389,13 +390,14 @@ impl Function {
     pub fn set_class(&mut self, register: VReg, class: RegClass) {
         let old = std::mem::replace(&mut self.vregs[register].constraint, Constraint::Class(class));
         // Any operand that took the old class takes a subclass of it in the same register file.
-        if !matches!(old, Constraint::Class(old) if old.includes(class) && old.bank() == class.bank())
-        {
+        let is_wider = |old: RegClass| old.includes(class) && old.bank() == class.bank();
+        if !matches!(old, Constraint::Class(old) if is_wider(old)) {
             self.first_new = 0;
         }
     }
 
-    /// Whether an instruction, or the class of one of its registers, is new since [`forget_edits`](Self::forget_edits).
+    /// Whether an instruction, or the class of one of its registers, is new since
+    /// [`forget_edits`](Self::forget_edits).
     #[inline]
     pub fn is_edited(&self, inst: Inst) -> bool {
         inst.index() >= self.first_new || self.edited.contains(inst)

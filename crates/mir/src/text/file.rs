@@ -169,7 +169,8 @@ impl<'s> MirFile<'s> {
         Subtarget::new(self.os, cpu, &features.join(","))
     }
 
-    /// The first document of the output, in pieces: the IR module with `-mcpu` and `-mattr` recorded in it.
+    /// The first document of the output, in pieces: the IR module with `-mcpu` and `-mattr`
+    /// recorded in it.
     pub fn print_module(&self, file_name: &str) -> Vec<Cow<'s, str>> {
         let mut pieces = vec!["--- |\n".into()];
         match &self.ir {

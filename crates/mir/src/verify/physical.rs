@@ -9,7 +9,8 @@ use crate::{Block, Function, Inst, InstFlags, Instruction, Mask, Operand, RegFla
 pub(super) struct Tracker<'a> {
     function: &'a Function,
     live: UnitSet,
-    // What has not been applied to `live` yet: the effects of a bundle take hold together, at its end.
+    // What has not been applied to `live` yet: the effects of a bundle take hold together, at its
+    // end.
     ended: Vec<PhysReg>,
     masks: Vec<Mask>,
     written: Vec<PhysReg>,
@@ -108,9 +109,14 @@ impl<'a> Tracker<'a> {
             return true;
         }
         let last_word = function.code_before(inst).find_map(|earlier| {
-            let writes = covering(earlier).any(|operand| operand.is_def() && !operand.is(RegFlags::DEAD));
-            let clobbers = function.inst(earlier).operands.iter().any(|operand| matches!(operand, Operand::Mask(mask) if !function.masks[*mask].1.covers(register)));
-            let ends = clobbers || covering(earlier).any(|operand| operand.is(RegFlags::KILLED | RegFlags::DEAD));
+            let writes =
+                covering(earlier).any(|operand| operand.is_def() && !operand.is(RegFlags::DEAD));
+            let clobbers = function.inst(earlier).operands.iter().any(|operand| match operand {
+                Operand::Mask(mask) => !function.masks[*mask].1.covers(register),
+                _ => false,
+            });
+            let ends = clobbers
+                || covering(earlier).any(|operand| operand.is(RegFlags::KILLED | RegFlags::DEAD));
             (writes || ends).then_some(writes)
         });
         let on_entry = || {

@@ -1,8 +1,8 @@
 //! Whether each virtual register holds a value when it is read.
 //!
-//! Most registers stay within one block and are settled as it is walked, and most others are written
-//! once in a block that dominates their readers. For the rest, a search goes back from each block that
-//! needs the value to the blocks that write it.
+//! Most registers stay within one block and are settled as it is walked, and most others are
+//! written once in a block that dominates their readers. For the rest, a search goes back from each
+//! block that needs the value to the blocks that write it.
 
 use std::cell::LazyCell;
 
@@ -143,7 +143,8 @@ impl<'a> Tracker<'a> {
         }
         self.needs.sort_by_key(|need| need.register);
         self.earlier.sort_by_key(|&(register, ..)| register);
-        // For each block, the last register that was searched for there, and how the block leaves it.
+        // For each block, the last register that was searched for there, and how the block leaves
+        // it.
         let mut marks: SecondaryMap<Block, Option<(VReg, State)>> =
             SecondaryMap::with_capacity(function.blocks().len());
         let mut pending = Vec::new();

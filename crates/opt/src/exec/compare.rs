@@ -35,7 +35,8 @@ pub(super) fn run(
     let opcode = comparison.opcode.mapped(OpcodeMap::ToCmpx)?;
     only_if(comparison.operands[0].phys() == Some(mask) && comparison.defs().count() == 1)?;
 
-    // The compare moves down to just after the save, so all that it reads, MODE too, must last until then.
+    // The compare moves down to just after the save, so all that it reads, MODE too, must last
+    // until then.
     let inputs = || comparison.regs().skip(1);
     let disturbs =
         |inst| inputs().any(|input| editor.writes(inst, input)) || editor.inst(inst).reads(mask);

@@ -15,7 +15,8 @@ const fn row(plain: [Opcode; 2], exec_first: [Opcode; 2], commutes: bool) -> Row
     Row { plain, exec_first, commutes }
 }
 
-// `S_ANDN2_SAVEEXEC` inverts exec and not its source; the N1 forms, from gfx9 on, invert the source.
+// `S_ANDN2_SAVEEXEC` inverts exec and not its source; the N1 forms, from gfx9 on, invert the
+// source.
 const ROWS: [Row; 8] = [
     row([op::S_AND_B32, op::S_AND_B64], [op::S_AND_SAVEEXEC_B32, op::S_AND_SAVEEXEC_B64], true),
     row([op::S_OR_B32, op::S_OR_B64], [op::S_OR_SAVEEXEC_B32, op::S_OR_SAVEEXEC_B64], true),

@@ -32,7 +32,8 @@ fn copied_from(function: &Function, operand: RegOperand) -> Option<RegOperand> {
     Some(RegOperand { sub: source.sub.then(operand.sub)?, ..source.plain() })
 }
 
-/// `%t = REG_SEQUENCE ...` and `%a:areg = COPY %t` become `%a = REG_SEQUENCE ...`, with inline constants written straight to AGPRs.
+/// `%t = REG_SEQUENCE ...` and `%a:areg = COPY %t` become `%a = REG_SEQUENCE ...`, with inline
+/// constants written straight to AGPRs.
 pub(super) fn build_tuple_in_place(editor: &mut Editor, inst: Inst) -> Option<()> {
     let instruction = Some(editor.inst(inst)).filter(|copy| copy.opcode == op::COPY)?;
     let result = instruction
@@ -64,7 +65,8 @@ pub(super) fn build_tuple_in_place(editor: &mut Editor, inst: Inst) -> Option<()
     };
     let pieces: Vec<_> = pieces(sequence).map(|piece| (piece, inline_constant(piece))).collect();
     only_if(pieces.iter().any(|&(piece, constant)| constant.is_some() || is_elsewhere(piece)))?;
-    // A scalar piece is read here in place of where the tuple was made, which must be the same moment for each lane.
+    // A scalar piece is read here in place of where the tuple was made, which must be the same
+    // moment for each lane.
     let is_near = editor.block_of(moves::definition(editor, tuple)?) == editor.block_of(inst);
     let is_stable =
         |piece: RegOperand| moves::definition(editor, piece).is_some() || piece.is(RegFlags::UNDEF);
@@ -97,7 +99,8 @@ pub(super) fn build_tuple_in_place(editor: &mut Editor, inst: Inst) -> Option<()
         {
             piece
         } else {
-            // gfx908 writes an AGPR only from a VGPR; going through one here lets equal pieces share it.
+            // gfx908 writes an AGPR only from a VGPR; going through one here lets equal pieces
+            // share it.
             RegOperand::read(*staged.entry((piece.reg, piece.sub)).or_insert_with(|| {
                 let register = editor.new_vreg(wanted);
                 steps.push(Step::InsertBefore(inst, copy(editor, register, piece)));
@@ -122,6 +125,8 @@ pub(super) fn keep_tuple(editor: &mut Editor, inst: Inst) -> Option<()> {
     let tuple =
         moves::sole_result(editor, inst).filter(|&tuple| is_in(editor, tuple, Bank::Vector))?;
     let in_accumulator = |(piece, part): (RegOperand, SubReg)| {
+        // A constant is as cheap to make in a VGPR.
+        only_if(moves::constant_through_copies(editor, piece).is_none())?;
         let mut origins =
             std::iter::successors(Some(piece.plain()), |&piece| copied_from(editor, piece))
                 .take(16);
@@ -176,7 +181,8 @@ fn right_after(function: &Function, def: Inst, draft: Draft) -> Option<Step> {
         .then(|| Step::InsertAfter(last_phi.unwrap_or(def), draft))
 }
 
-/// A VGPR PHI with a value from AGPRs becomes an AGPR PHI; its copies can then cancel against their neighbours.
+/// A VGPR PHI with a value from AGPRs becomes an AGPR PHI; its copies can then cancel against their
+/// neighbours.
 #[inline]
 pub(super) fn keep_phi(editor: &mut Editor, inst: Inst) -> Option<()> {
     only_if(editor.subtarget().has(feature::MAI_INSTS))?;
@@ -203,7 +209,8 @@ pub(super) fn keep_phi(editor: &mut Editor, inst: Inst) -> Option<()> {
             continue;
         }
         let source = value.plain();
-        // On gfx908 a scalar reaches an AGPR only through a VGPR, and the write keeps that one in use.
+        // On gfx908 a scalar reaches an AGPR only through a VGPR, and the write keeps that one in
+        // use.
         let from_scalar = copied_from(editor, *value)
             .is_some_and(|origin| is_in(editor, origin.reg, Bank::Scalar));
         let needs_write = class.bits() == 32
@@ -231,7 +238,8 @@ pub(super) fn keep_phi(editor: &mut Editor, inst: Inst) -> Option<()> {
     Some(())
 }
 
-/// A load whose result only goes to AGPRs, through copies and tuples, loads into AGPRs, from gfx90a on.
+/// A load whose result only goes to AGPRs, through copies and tuples, loads into AGPRs, from gfx90a
+/// on.
 #[inline]
 pub(super) fn load_directly(editor: &mut Editor, inst: Inst) -> Option<()> {
     only_if(editor.subtarget().has(feature::GFX90A_INSTS))?;
@@ -265,7 +273,8 @@ pub(super) fn load_directly(editor: &mut Editor, inst: Inst) -> Option<()> {
     editor.commit(Rule::LoadIntoAgprs, &steps.collect::<Option<Vec<_>>>()?)
 }
 
-/// gfx908 copies between AGPRs through a VGPR. For an AGPR that several PHIs of `block` take, that is done once.
+/// gfx908 copies between AGPRs through a VGPR. For an AGPR that several PHIs of `block` take, that
+/// is done once.
 pub(super) fn share_reads_between_phis(editor: &mut Editor, block: Block) -> Option<()> {
     only_if(
         editor.subtarget().has(feature::MAI_INSTS)

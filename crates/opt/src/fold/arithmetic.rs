@@ -67,7 +67,8 @@ impl Bits {
         }
     }
 
-    /// The result when one source is `constant` and the other is `other`, if that needs no operation.
+    /// The result when one source is `constant` and the other is `other`, if that needs no
+    /// operation.
     fn identity(self, constant: i32, other: Operand) -> Option<Operand> {
         match (self, constant) {
             (Bits::And, -1) | (Bits::Or | Bits::Xor, 0) => Some(other),

@@ -129,7 +129,8 @@ fn widen_scalar_half(editor: &mut Editor, inst: Inst) -> Option<()> {
 }
 
 impl Forwarding<'_> {
-    /// Tries to put `value`, which the operand at `position` of `user` is known to hold, in its place.
+    /// Tries to put `value`, which the operand at `position` of `user` is known to hold, in its
+    /// place.
     pub fn offer(
         &mut self,
         editor: &mut Editor,

@@ -11,7 +11,8 @@ use crate::{Rule, moves};
 pub(super) struct Contents(Option<Operand>);
 
 impl Contents {
-    /// Removes `inst` if it moves into M0 what is already there, and else takes note of what it does to M0.
+    /// Removes `inst` if it moves into M0 what is already there, and else takes note of what it
+    /// does to M0.
     #[inline]
     pub fn drop_repeated_write(&mut self, editor: &mut Editor, inst: Inst) -> Option<()> {
         let instruction = editor.inst(inst);

@@ -1,6 +1,7 @@
 //! `si-fold-operands`: works constants, addresses and copies into the instructions that use them.
 //!
-//! Blocks are walked depth first, so a value is visited before its users and folds cascade in one walk.
+//! Blocks are walked depth first, so a value is visited before its users and folds cascade in one
+//! walk.
 
 mod accumulators;
 mod arithmetic;

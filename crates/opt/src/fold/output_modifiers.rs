@@ -52,7 +52,8 @@ fn is_read_only_by(function: &Function, operand: RegOperand, reader: Inst) -> bo
             .is_some_and(|register| function[register].use_count() as usize == reads)
 }
 
-/// The instruction that makes `source`, if `user` alone sees its result and reads it as the kind of float that it is.
+/// The instruction that makes `source`, if `user` alone sees its result and reads it as the kind of
+/// float that it is.
 fn private_producer(function: &Function, user: Inst, source: RegOperand) -> Option<Inst> {
     let def =
         moves::definition(function, source).filter(|_| is_read_only_by(function, source, user))?;
@@ -96,7 +97,8 @@ fn absorb(
         || editor.block_of(def) != editor.block_of(user);
     let mut draft = editor.inst(def).to_draft();
     draft.set(field, Operand::Imm(value))?;
-    // With a modifier, an accumulating opcode cannot shrink any more, and would only tie a register.
+    // With a modifier, an accumulating opcode cannot shrink any more, and would only tie a
+    // register.
     let untied =
         draft.opcode.source(2).and_then(|addend| place::untied(editor, draft.view(), addend));
     let mut steps = vec![Step::Replace(def, untied.unwrap_or(draft))];
@@ -201,7 +203,8 @@ fn scaling(instruction: Instruction) -> Option<(RegOperand, i64)> {
 /// `%a = op ...` and `V_MUL %a, 2.0` become `op ..., mul:2`.
 #[inline]
 pub(super) fn scale(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Option<()> {
-    // The hardware ignores omod in IEEE mode and while it keeps denormal results. It also turns -0 into +0.
+    // The hardware ignores omod in IEEE mode and while it keeps denormal results. It also turns -0
+    // into +0.
     only_if(!editor.environment.mode.ieee)?;
     let instruction = editor.inst(inst);
     only_if(editor.environment.no_signed_zeros || instruction.flags.contains(InstFlags::NSZ))?;
@@ -210,12 +213,9 @@ pub(super) fn scale(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Optio
     let is_unmodified = |instruction: Instruction| {
         instruction.field(Name::OMOD) == 0 && instruction.field(Name::CLAMP) == 0
     };
-    only_if(
-        !keeps_denormals
-            && is_unmodified(instruction)
-            && has_plain_sources(instruction)
-            && !may_trap(instruction),
-    )?;
+    only_if(!keeps_denormals && is_unmodified(instruction) && has_plain_sources(instruction))?;
+    // As in llc, only a multiplication is kept for the exceptions that it may raise.
+    only_if(!may_trap(instruction) || repeated_source(instruction).is_some())?;
 
     // Clamp comes after omod, so a clamped result cannot be scaled.
     let def =

@@ -7,7 +7,8 @@ use lanefold_target::{Bank, Format, Generation, Kind, Name, Opcode, Subtarget, f
 
 /// Whether `value`, the contents of a whole register, is what the source at `position` makes of it.
 ///
-/// Some sources are wider than their format: a matrix repeats its constant, and a lane mask extends it.
+/// Some sources are wider than their format: a matrix repeats its constant, and a lane mask extends
+/// it.
 pub(super) fn fills_operand(
     subtarget: &Subtarget,
     opcode: Opcode,
@@ -23,7 +24,8 @@ pub(super) fn fills_operand(
         || class.bank() == Bank::Scalar && is_inline_integer(value)
 }
 
-/// Whether the source at `position` reads from the operand `value` what it would read from a register that holds it.
+/// Whether the source at `position` reads from the operand `value` what it would read from a
+/// register that holds it.
 pub(crate) fn reads_constant_as_written(
     subtarget: &Subtarget,
     instruction: Instruction,
@@ -33,7 +35,8 @@ pub(crate) fn reads_constant_as_written(
     let opcode = instruction.opcode;
     let modifiers = || instruction.modifiers(position);
     match opcode.operands()[position].ty.format() {
-        // The mix opcodes read an f32 here unless op_sel_hi is set, and an inline float has other bits then.
+        // The mix opcodes read an f32 here unless op_sel_hi is set, and an inline float has other
+        // bits then.
         Some(Format::F16 | Format::Bf16)
             if opcode.is(Kind::VOP3P) && modifiers() & OP_SEL_HI == 0 =>
         {
@@ -41,7 +44,8 @@ pub(crate) fn reads_constant_as_written(
         }
         // A 16-bit constant has no high half to select.
         Some(Format::I16 | Format::F16 | Format::Bf16) => modifiers() & OP_SEL == 0 || value == 0,
-        // The operand holds one dword. From gfx12 on both lanes get it; before, it is extended to 64 bits.
+        // The operand holds one dword. From gfx12 on both lanes get it; before, it is extended to
+        // 64 bits.
         Some(Format::PackedF32 | Format::PackedI32) => {
             let low = i64::from(value as i32);
             let high = if subtarget.generation() >= Generation::Gfx12 {

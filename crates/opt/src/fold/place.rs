@@ -107,7 +107,8 @@ pub(super) fn fit(
     editor.replace(rule, user, draft)
 }
 
-/// The opcode that does the same with its addend in any register, for one that accumulates in place.
+/// The opcode that does the same with its addend in any register, for one that accumulates in
+/// place.
 pub(super) fn three_source_opcode(opcode: Opcode) -> Option<Opcode> {
     Some(match opcode {
         op::V_MAC_F32_e64 => op::V_MAD_F32_e64,
@@ -186,7 +187,8 @@ fn commute_and_fit(
     })
 }
 
-/// `%sum, %carry = V_ADD_CO_U32_e64 %k, %v` becomes `%sum = V_ADD_CO_U32_e32 %k, %v` and `%carry = COPY $vcc`.
+/// `%sum, %carry = V_ADD_CO_U32_e64 %k, %v` becomes `%sum = V_ADD_CO_U32_e32 %k, %v` and `%carry =
+/// COPY $vcc`.
 ///
 /// Before gfx10 only that encoding can hold a literal. A later fold or shrink puts it in.
 fn shrink_carry(

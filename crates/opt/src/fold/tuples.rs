@@ -80,7 +80,8 @@ impl Splat {
     }
 }
 
-/// Offers `value`, the piece at `position` of `sequence`, to those who read that piece of the tuple.
+/// Offers `value`, the piece at `position` of `sequence`, to those who read that piece of the
+/// tuple.
 pub(super) fn offer_through(
     editor: &mut Editor,
     forwarding: &mut Forwarding,

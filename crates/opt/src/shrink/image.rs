@@ -1,4 +1,5 @@
-//! An image instruction that names each address register is a dword or more longer than one that names a tuple.
+//! An image instruction that names each address register is a dword or more longer than one that
+//! names a tuple.
 
 use lanefold_mir::{Inst, RegFlags, RegOperand};
 use lanefold_target::{ImageEncoding, ImageForm, Name};

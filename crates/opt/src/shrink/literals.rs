@@ -1,4 +1,5 @@
-//! Cheaper ways to carry a literal. They run after allocation, as they would hide constants from earlier passes.
+//! Cheaper ways to carry a literal. They run after allocation, as they would hide constants from
+//! earlier passes.
 
 use lanefold_mir::legality::is_literal;
 use lanefold_mir::{Inst, Operand, only_if};
@@ -57,7 +58,8 @@ fn literal_forms(opcode: Opcode) -> Option<[Opcode; 2]> {
     })
 }
 
-/// `V_FMA a, v, K` becomes `V_FMAAK a, v, K`, and `V_FMA a, K, v` becomes `V_FMAMK a, K, v`: four bytes less.
+/// `V_FMA a, v, K` becomes `V_FMAAK a, v, K`, and `V_FMA a, K, v` becomes `V_FMAMK a, K, v`: four
+/// bytes less.
 #[inline]
 pub(super) fn multiply_add(editor: &mut Editor, inst: Inst) -> Option<()> {
     let [with_addend, with_factor] = literal_forms(editor.opcode(inst))

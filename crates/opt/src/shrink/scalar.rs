@@ -70,7 +70,8 @@ pub(super) fn compare_with_constant(editor: &mut Editor, inst: Inst) -> Option<(
     editor.replace(Rule::Sopk, inst, draft)
 }
 
-/// `S_AND x, ~(1 << n)` becomes `S_BITSET0 n`, `S_AND x, ~k` becomes `S_ANDN2 x, k`, and so for OR and XOR.
+/// `S_AND x, ~(1 << n)` becomes `S_BITSET0 n`, `S_AND x, ~k` becomes `S_ANDN2 x, k`, and so for OR
+/// and XOR.
 pub(super) fn bits(editor: &mut Editor, inst: Inst) -> Option<()> {
     let value = literal(editor, inst, 2)?;
     let instruction = editor.inst(inst);

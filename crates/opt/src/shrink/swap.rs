@@ -1,4 +1,5 @@
-//! `t = x; x = y; y = t` becomes `t = x; V_SWAP x, y`, and the first move goes too if `t` is not read.
+//! `t = x; x = y; y = t` becomes `t = x; V_SWAP x, y`, and the first move goes too if `t` is not
+//! read.
 
 use lanefold_mir::{Draft, Function, Inst, Operand, RegFlags, RegOperand, only_if};
 use lanefold_target::{Bank, Generation, SubReg, op, reg};
@@ -83,7 +84,8 @@ fn removal(editor: &Editor, inst: Inst) -> Vec<Step> {
     editor.inst(inst).defs().skip(1).map(declare).chain([Step::Remove(inst)]).collect()
 }
 
-/// The move `x = y` between `first` and `last`, if `y` can take its new value there and not only at `last`.
+/// The move `x = y` between `first` and `last`, if `y` can take its new value there and not only at
+/// `last`.
 fn middle_move(
     function: &Function,
     first: Inst,

@@ -32,7 +32,8 @@ pub(super) fn run(editor: &mut Editor, inst: Inst) -> Option<()> {
     }
     only_if(masks.iter().flatten().all(|mask| mask.reg == vcc.into()))?;
 
-    // Before allocation, the gain is room for a literal. From gfx10 on, the long encoding has that too.
+    // Before allocation, the gain is room for a literal. From gfx10 on, the long encoding has that
+    // too.
     let subtarget = editor.subtarget();
     let gains_literal =
         !subtarget.has(feature::VOP3_LITERAL) || subtarget.has(feature::WITH_64_BIT_LITERALS);
@@ -85,7 +86,8 @@ fn has_short_shape(function: &Function, instruction: Instruction) -> bool {
         && instruction.named(Name::SRC2).is_none_or(third_fits)
 }
 
-/// `instruction` in the short encoding, with VCC in place of its masks. It must have no modifiers set.
+/// `instruction` in the short encoding, with VCC in place of its masks. It must have no modifiers
+/// set.
 pub(crate) fn short_form(function: &Function, instruction: Instruction) -> Option<Draft> {
     let short = short_opcode(function, instruction.opcode)?;
     let operands = short.operands().iter().map(|declared| instruction.named(declared.name));
@@ -145,7 +147,8 @@ fn fold_literal(editor: &mut Editor, inst: Inst) -> Option<()> {
     })
 }
 
-/// The instruction shortly before `user` that writes just the part `source`, if nothing else writes the register.
+/// The instruction shortly before `user` that writes just the part `source`, if nothing else writes
+/// the register.
 fn partial_definition(function: &Function, user: Inst, source: RegOperand) -> Option<Inst> {
     const WINDOW: usize = 20;
     let writes = function[source.reg.virt()?].def_count() as usize;

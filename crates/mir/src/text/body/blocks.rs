@@ -158,7 +158,8 @@ impl Parser<'_, '_> {
         Ok(number)
     }
 
-    /// Reads the `successors:` and `liveins:` lines, and gives the successors if any line lists them.
+    /// Reads the `successors:` and `liveins:` lines, and gives the successors if any line lists
+    /// them.
     fn block_lists(&mut self, block: Block) -> Result<Option<Vec<ListedEdge>>> {
         let mut successors = None;
         loop {

@@ -140,8 +140,8 @@ impl<'s> Cursor<'s> {
     /// Takes `byte` if it is the next token.
     #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
-        // Not `self.at += usize::from(found)`: with optimization on, rustc 1.95 drops a comparison that is
-        // both converted to a number and branched on.
+        // Not `self.at += usize::from(found)`: with optimization on, rustc 1.95 drops a comparison
+        // that is both converted to a number and branched on.
         if self.peek() != byte {
             return false;
         }

@@ -200,7 +200,8 @@ impl<'s> Parser<'_, 's> {
         self.cursor.expect(b'>')
     }
 
-    /// Spells `!3`, a node written out such as `!DIExpression()`, or the address that llc prints for a node without a number.
+    /// Spells `!3`, a node written out such as `!DIExpression()`, or the address that llc prints
+    /// for a node without a number.
     pub(super) fn metadata(&mut self) -> Result<()> {
         self.cursor.peek();
         let start = self.cursor.at;

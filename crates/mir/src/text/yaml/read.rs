@@ -66,7 +66,8 @@ impl<'s> Reader<'s> {
         &self.text.as_bytes()[self.at..]
     }
 
-    /// Moves past `length` bytes that the caller has read from [`rest`](Self::rest), up to a line's end.
+    /// Moves past `length` bytes that the caller has read from [`rest`](Self::rest), up to a line's
+    /// end.
     pub fn advance(&mut self, length: usize) {
         self.at += length;
     }
@@ -218,7 +219,8 @@ impl<'s> Reader<'s> {
         self.line_end()
     }
 
-    /// A scalar, or a list or mapping in brackets. `enclosed` says whether it is within brackets itself.
+    /// A scalar, or a list or mapping in brackets. `enclosed` says whether it is within brackets
+    /// itself.
     fn flow(&mut self, enclosed: bool) -> Result<Node<'s>> {
         let at = self.at;
         let scalar = match self.peek(0) {
