@@ -121,6 +121,25 @@ fn output_is_the_same_for_any_number_of_threads() {
 }
 
 #[test]
+fn functions_come_out_in_the_order_of_the_ir_module() {
+    let source = "--- |
+  define void @caller() { ret void }
+  define void @callee() { ret void }
+...
+---
+name: callee
+...
+---
+name: caller
+...
+";
+    let output = opt(&["-mcpu=gfx900", "-run-pass=none"], source).stdout;
+    let names: Vec<_> =
+        output.lines().filter_map(|line| line.strip_prefix("name:")).map(str::trim).collect();
+    assert_eq!(names, ["caller", "callee"]);
+}
+
+#[test]
 fn a_file_as_editors_save_it_gives_the_same_output() {
     let clean = example();
     let expected = opt(&["-mcpu=gfx900"], &clean).stdout;

@@ -113,6 +113,10 @@ impl<'s> MirFile<'s> {
             }
             file.documents.push((name, document));
         }
+        if let Some(ir) = &file.ir {
+            // Late in its pipeline llc writes callees first, but `-run-pass` follows the module.
+            file.documents.sort_by_cached_key(|(name, _)| ir.function_number(name));
+        }
 
         let stated = file.ir.as_ref().and_then(|ir| ir.triple).filter(|triple| !triple.is_empty());
         let triple = flags.triple.as_deref().or(stated).unwrap_or("amdgcn");
@@ -136,7 +140,7 @@ impl<'s> MirFile<'s> {
         self.ir = Some(IrModule::scan(lines));
     }
 
-    /// The names of its functions, in order.
+    /// The names of its functions, in the order of the IR module if there is one.
     pub fn function_names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.documents.iter().map(|(name, _)| &**name)
     }

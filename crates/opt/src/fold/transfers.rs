@@ -38,7 +38,10 @@ pub(super) fn copy_to_move(editor: &mut Editor, copy: Inst, value: Operand) -> O
             .is_some_and(|written| written.includes(class))
     };
     let opcode = MOVES.into_iter().find(writes_class)?;
-    only_if(opcode != op::AV_MOV_B64_IMM_PSEUDO || editor.subtarget().has(feature::GFX90A_INSTS))?;
+    // As in llc, the copy of a pair stays on gfx908.
+    let subtarget = editor.subtarget();
+    let is_gfx908 = subtarget.has(feature::MAI_INSTS) && !subtarget.has(feature::GFX90A_INSTS);
+    only_if(opcode != op::AV_MOV_B64_IMM_PSEUDO || !is_gfx908)?;
     let source_slot = opcode.operands()[opcode.source(0).unwrap_or(1)].class(editor.subtarget());
     only_if(source_slot.is_none_or(|slot| source_class.with_part_in(source.sub, slot).is_some()))?;
     let flags = instruction.flags;

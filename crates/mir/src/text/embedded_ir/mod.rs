@@ -116,7 +116,12 @@ impl<'s> IrModule<'s> {
     }
 
     fn definition(&self, name: &str) -> Option<&Definition> {
-        Some(&self.definitions[*self.functions.get(name)?])
+        Some(&self.definitions[self.function_number(name)?])
+    }
+
+    /// Where a function stands among those of the module.
+    pub fn function_number(&self, name: &str) -> Option<usize> {
+        self.functions.get(name).copied()
     }
 
     pub fn has_function(&self, name: &str) -> bool {
