@@ -145,6 +145,7 @@ fn a_file_as_editors_save_it_gives_the_same_output() {
     let expected = opt(&["-mcpu=gfx900"], &clean).stdout;
     for variant in [
         clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
         format!("\u{feff}{clean}"),
         clean.replace('\n', "  \n"),
         clean.trim_end().trim_end_matches("\n...").to_owned(),

@@ -18,7 +18,13 @@ const CONSTANTS: &[i64] =
     &[0, -1, 64, 65, -17, 0xffff, 0x3c00, 0x3c00_3c00, 0x3f80_0000, 0x1234_5678];
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(22), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        max_global_rejects: 1 << 16,
+        rng_seed: RngSeed::Fixed(22),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 fn optimize(cpu: &str, passes: &[Pass], style: Style, source: &str) -> Result<String, Diagnostic> {

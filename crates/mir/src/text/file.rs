@@ -24,11 +24,11 @@ pub struct TargetFlags {
     pub features: String,
 }
 
-/// Takes off a byte-order mark, and turns CRLF into LF. [`MirFile::open`] expects the result.
+/// Takes off a byte-order mark, and ends each line with LF. [`MirFile::open`] expects the result.
 pub fn normalize(source: &str) -> Cow<'_, str> {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     match memchr::memchr(b'\r', source.as_bytes()) {
-        Some(_) => source.replace("\r\n", "\n").into(),
+        Some(_) => source.replace("\r\n", "\n").replace('\r', "\n").into(),
         None => source.into(),
     }
 }
