@@ -72,8 +72,9 @@ fn narrow(
     Some(())
 }
 
-/// Whether `opcode` is a plain 32-bit add.
-pub fn is_add(opcode: Opcode) -> bool {
+/// Whether `instruction` is a plain 32-bit add of a constant.
+pub fn adds_constant(instruction: Instruction) -> bool {
+    let opcode = instruction.opcode;
     matches!(
         opcode,
         op::S_ADD_I32
@@ -82,15 +83,14 @@ pub fn is_add(opcode: Opcode) -> bool {
             | op::V_ADD_U32_e64
             | op::V_ADD_CO_U32_e32
             | op::V_ADD_CO_U32_e64
-    )
+    ) && opcode.sources().any(|source| instruction.operands[source].imm().is_some())
 }
 
 /// Whether the code that lays out the frame makes a stack address fit here, whatever its offset.
 fn takes_stack_address(instruction: Instruction, position: usize) -> bool {
     let opcode = instruction.opcode;
     let at = |name| opcode.position(name) == Some(position);
-    let other_is_constant =
-        || opcode.sources().any(|other| instruction.operands[other].imm().is_some());
+
     match opcode {
         op::V_OR_B32_e32
         | op::V_OR_B32_e64
@@ -98,7 +98,7 @@ fn takes_stack_address(instruction: Instruction, position: usize) -> bool {
         | op::V_AND_B32_e64
         | op::V_MUL_LO_U32_e64 => at(Name::SRC1),
         op::V_ADD_U32_e64 | op::V_ADD_CO_U32_e64 if at(Name::SRC1) => true,
-        _ if is_add(opcode) => other_is_constant(),
+        _ if adds_constant(instruction) => true,
         _ if opcode.is(Kind::MUBUF) => at(Name::VADDR),
         _ => opcode.is(Kind::SCRATCH) && at(Name::SADDR),
     }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use lanefold_mir::analysis::{DepthFirst, Liveness};
-use lanefold_mir::{Access, Block, Function, Inst, InstFlags, RegFlags, RegOperand, VReg};
+use lanefold_mir::{Access, Block, Function, Inst, RegFlags, RegOperand, VReg};
 use lanefold_target::{Property, UnitSet, op};
 
 use crate::Rule;
@@ -94,8 +94,7 @@ fn has_effect(function: &Function, inst: Inst) -> bool {
         && (opcode.has(
             Property::MAY_STORE | Property::CALL | Property::TERMINATOR | Property::SIDE_EFFECTS,
         ) || opcode.has(Property::MAY_LOAD) && !is_plain_access
-            || opcode.has(Property::MAY_RAISE_FP_EXCEPTION)
-                && !instruction.flags.contains(InstFlags::NO_FP_EXCEPT)
+            || instruction.may_trap()
             || is_marker
             || instruction.is_debug()
             || instruction.is_inline_asm())

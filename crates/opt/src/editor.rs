@@ -16,7 +16,7 @@ use crate::{Change, Log, Rule};
 /// One part of an edit.
 pub(crate) enum Step {
     Replace(Inst, Draft),
-    /// The commonest replacement, without the cost of a draft: one operand, by its position.
+    /// The commonest replacement: one operand, by its position. Only that one is checked.
     SetOperand(Inst, usize, Operand),
     /// A new instruction, with the debug location of the one that it is put next to.
     InsertBefore(Inst, Draft),

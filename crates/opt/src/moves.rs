@@ -9,7 +9,7 @@ use crate::Rule;
 use crate::editor::{Editor, Step};
 
 /// How many copies are looked through; a function that is not in SSA form may have a cycle of them.
-const LONGEST_CHAIN: usize = 16;
+pub(crate) const LONGEST_CHAIN: usize = 16;
 
 /// What `instruction` puts into its result unchanged, if it is a move or a copy.
 #[inline]
@@ -31,11 +31,9 @@ pub(crate) fn source_of(instruction: Instruction) -> Option<Operand> {
         | op::V_MOV_B64_PSEUDO
         | op::V_MOV_B64_e32
         | op::V_MOV_B64_e64
-        | op::V_MOV_B16_t16_e32 => (!instruction
-            .extra_implicit()
-            .iter()
-            .any(|extra| extra.reg().is_some_and(|extra| !extra.is_def())))
-        .then_some(instruction.operands[1]),
+        | op::V_MOV_B16_t16_e32 => {
+            (!instruction.has_extra_source()).then_some(instruction.operands[1])
+        }
         op::V_MOV_B16_t16_e64 => (instruction.operands.len() == 5 && instruction.modifiers(2) == 0)
             .then_some(instruction.operands[2]),
         _ => None,
@@ -92,6 +90,11 @@ pub(crate) fn constant_through_copies(
         }
     }
     None
+}
+
+/// `result = COPY source`.
+pub(crate) fn copy(function: &Function, result: VReg, source: RegOperand) -> Draft {
+    Draft::new(function.subtarget(), op::COPY, [RegOperand::write(result).into(), source.into()])
 }
 
 /// An instruction that gives the 32- or 64-bit `result` the value of `source`.

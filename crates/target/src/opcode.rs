@@ -346,6 +346,15 @@ impl Opcode {
         name.starts_with("S_CMPK_") && name.contains("_U32") || name.contains("ETREG_")
     }
 
+    /// Whether the 16-bit constant of this SOPK opcode can give `value`.
+    pub fn fits_16(self, value: i64) -> bool {
+        if self.takes_unsigned_16() {
+            u16::try_from(value).is_ok()
+        } else {
+            i16::try_from(value).is_ok()
+        }
+    }
+
     /// The kind of float that it gives, if its first result is one.
     ///
     /// LLVM's tables do not say, but its names do: the first type in a name is that of the result.

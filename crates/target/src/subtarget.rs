@@ -255,6 +255,11 @@ impl Subtarget {
         RegClass::vector(bank, bits, self.aligns_vector_tuples())
     }
 
+    /// Whether it has AGPRs but writes them only from VGPRs, as gfx908 does.
+    pub fn copies_agprs_through_vgprs(&self) -> bool {
+        self.has(feature::MAI_INSTS) && !self.has(feature::GFX90A_INSTS)
+    }
+
     /// Whether the stack is reached through scratch instructions, not buffer instructions.
     pub fn uses_flat_scratch(&self) -> bool {
         self.has(feature::ARCHITECTED_FLAT_SCRATCH)

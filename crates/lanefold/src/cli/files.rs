@@ -29,19 +29,17 @@ impl Deref for Input {
 pub fn read(path: Option<&Path>) -> io::Result<Input> {
     const LIMIT: u64 = MirFile::MAX_BYTES as u64;
     let too_large = || io::Error::other("it is larger than the limit of 1 GiB");
-    let mut bytes = Vec::new();
-    let Some(path) = path else {
-        io::stdin().take(LIMIT + 1).read_to_end(&mut bytes)?;
-        return if bytes.len() as u64 > LIMIT { Err(too_large()) } else { Ok(Input::Read(bytes)) };
+    let read_stream = |stream: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        stream.take(LIMIT + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > LIMIT { Err(too_large()) } else { Ok(Input::Read(bytes)) }
     };
+    let Some(path) = path else { return read_stream(&mut io::stdin()) };
     let file = File::open(path)?;
     match file.metadata()?.len() {
         length if length > LIMIT => Err(too_large()),
         // A pipe has no length, and cannot be mapped.
-        0 => {
-            file.take(LIMIT + 1).read_to_end(&mut bytes)?;
-            if bytes.len() as u64 > LIMIT { Err(too_large()) } else { Ok(Input::Read(bytes)) }
-        }
+        0 => read_stream(&mut &file),
         // Copying a large file into fresh pages would take a third of the whole run.
         #[allow(unsafe_code)]
         // SAFETY: the mapping is only read, and lanefold never writes to an existing file: it

@@ -154,6 +154,19 @@ impl<'a> Instruction<'a> {
         self.operands.get(self.explicit_count() + declared..).unwrap_or_default()
     }
 
+    /// Whether it reads a register that its opcode does not declare.
+    #[inline]
+    pub fn has_extra_source(self) -> bool {
+        self.extra_implicit().iter().filter_map(Operand::reg).any(|extra| !extra.is_def())
+    }
+
+    /// Whether it may raise a floating-point exception that the program can see.
+    #[inline]
+    pub fn may_trap(self) -> bool {
+        self.opcode.has(Property::MAY_RAISE_FP_EXCEPTION)
+            && !self.flags.contains(InstFlags::NO_FP_EXCEPT)
+    }
+
     /// The result that must be in the same register as the source at `position`.
     #[inline]
     pub fn tied_result(self, position: usize) -> Option<usize> {

@@ -164,12 +164,8 @@ fn division_scale(instruction: Instruction) -> Checked {
 }
 
 fn relative_move(instruction: Instruction) -> Checked {
-    let has_tuple = instruction
-        .extra_implicit()
-        .iter()
-        .any(|operand| operand.reg().is_some_and(|register| !register.is_def()));
     require!(
-        has_tuple,
+        instruction.has_extra_source(),
         None,
         "{} needs the whole register that it indexes as an implicit operand",
         instruction.opcode
@@ -183,11 +179,9 @@ fn sopk(instruction: Instruction) -> Checked {
     if instruction.opcode.has(Property::BRANCH) {
         require!(operand.block().is_some(), position, "expected a block");
     } else if let Some(value) = operand.imm() {
-        let (fits, kind) = match instruction.opcode.takes_unsigned_16() {
-            true => (u16::try_from(value).is_ok(), "an unsigned"),
-            false => (i16::try_from(value).is_ok(), "a signed"),
-        };
-        require!(fits, position, "{} takes {kind} 16-bit constant", instruction.opcode);
+        let opcode = instruction.opcode;
+        let kind = || if opcode.takes_unsigned_16() { "an unsigned" } else { "a signed" };
+        require!(opcode.fits_16(value), position, "{opcode} takes {} 16-bit constant", kind());
     }
     Ok(())
 }

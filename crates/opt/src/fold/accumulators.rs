@@ -7,8 +7,9 @@ use lanefold_target::{Bank, Name, Property, RegClass, SubReg, classes, feature, 
 use rustc_hash::FxHashMap;
 
 use super::tuples::pieces;
+use crate::Rule;
 use crate::editor::{Editor, Step};
-use crate::{Rule, moves};
+use crate::moves::{self, LONGEST_CHAIN, copy};
 
 fn is_in(function: &Function, register: impl Into<Reg>, bank: Bank) -> bool {
     function.bank_of(register.into()) == Some(bank)
@@ -16,10 +17,6 @@ fn is_in(function: &Function, register: impl Into<Reg>, bank: Bank) -> bool {
 
 fn accumulator_class(function: &Function, like: VReg) -> Option<RegClass> {
     function.subtarget().vector_class(Bank::Accumulator, function[like].class()?.bits())
-}
-
-fn copy(function: &Function, result: VReg, source: RegOperand) -> Draft {
-    Draft::new(function.subtarget(), op::COPY, [RegOperand::write(result).into(), source.into()])
 }
 
 /// What `operand` is a copy of, if that is a virtual register that never changes.
@@ -40,8 +37,8 @@ pub(super) fn build_tuple_in_place(editor: &mut Editor, inst: Inst) -> Option<()
         .reg(0)
         .filter(|result| result.sub.is_none() && is_in(editor, result.reg, Bank::Accumulator))?;
     let tuple = instruction.reg(1).filter(|tuple| tuple.sub.is_none())?;
-    let sequence = Some(editor.inst(moves::definition(editor, tuple)?))
-        .filter(|def| def.opcode == op::REG_SEQUENCE)?;
+    let def = moves::definition(editor, tuple)?;
+    let sequence = Some(editor.inst(def)).filter(|def| def.opcode == op::REG_SEQUENCE)?;
     let (class, tuple_class) = (editor[result.reg.virt()?].class()?, editor.class_of(tuple.reg)?);
 
     let inline_constant = |(piece, part): (RegOperand, SubReg)| {
@@ -53,7 +50,7 @@ pub(super) fn build_tuple_in_place(editor: &mut Editor, inst: Inst) -> Option<()
             moves::source_of(editor.inst(moves::definition(editor, piece)?))?.reg()
         });
         let origin = origin
-            .take(16)
+            .take(LONGEST_CHAIN)
             .take_while(|source| source.reg.virt().is_some() && source.sub.is_none())
             .last();
         origin.is_some_and(|origin| {
@@ -67,7 +64,7 @@ pub(super) fn build_tuple_in_place(editor: &mut Editor, inst: Inst) -> Option<()
     only_if(pieces.iter().any(|&(piece, constant)| constant.is_some() || is_elsewhere(piece)))?;
     // A scalar piece is read here in place of where the tuple was made, which must be the same
     // moment for each lane.
-    let is_near = editor.block_of(moves::definition(editor, tuple)?) == editor.block_of(inst);
+    let is_near = editor.block_of(def) == editor.block_of(inst);
     let is_stable =
         |piece: RegOperand| moves::definition(editor, piece).is_some() || piece.is(RegFlags::UNDEF);
     let is_per_lane = |piece: RegOperand| {
@@ -129,7 +126,7 @@ pub(super) fn keep_tuple(editor: &mut Editor, inst: Inst) -> Option<()> {
         only_if(moves::constant_through_copies(editor, piece).is_none())?;
         let mut origins =
             std::iter::successors(Some(piece.plain()), |&piece| copied_from(editor, piece))
-                .take(16);
+                .take(LONGEST_CHAIN);
         Some([
             origins.find(|origin| is_in(editor, origin.reg, Bank::Accumulator))?.into(),
             Operand::Imm(part.number()),
@@ -138,7 +135,7 @@ pub(super) fn keep_tuple(editor: &mut Editor, inst: Inst) -> Option<()> {
     let sources: Vec<_> = pieces(editor.inst(inst)).map(in_accumulator).collect::<Option<_>>()?;
 
     let (mut carrier, mut user) = (tuple, editor[tuple].only_user()?);
-    for _ in 0..16 {
+    for _ in 0..LONGEST_CHAIN {
         if editor.opcode(user) == op::COPY && editor.inst(user).reg(1)?.sub.is_none() {
             carrier = moves::sole_result(editor, user)?;
             user = editor[carrier].only_user()?;
@@ -215,7 +212,7 @@ pub(super) fn keep_phi(editor: &mut Editor, inst: Inst) -> Option<()> {
             .is_some_and(|origin| is_in(editor, origin.reg, Bank::Scalar));
         let needs_write = class.bits() == 32
             && from_scalar
-            && !editor.subtarget().has(feature::GFX90A_INSTS)
+            && editor.subtarget().copies_agprs_through_vgprs()
             && value.reg.virt().is_some_and(|register| editor[register].use_count() > 1);
         let register = editor.new_vreg(class);
         let opcode = if needs_write { op::V_ACCVGPR_WRITE_B32_e64 } else { op::COPY };
@@ -276,10 +273,7 @@ pub(super) fn load_directly(editor: &mut Editor, inst: Inst) -> Option<()> {
 /// gfx908 copies between AGPRs through a VGPR. For an AGPR that several PHIs of `block` take, that
 /// is done once.
 pub(super) fn share_reads_between_phis(editor: &mut Editor, block: Block) -> Option<()> {
-    only_if(
-        editor.subtarget().has(feature::MAI_INSTS)
-            && !editor.subtarget().has(feature::GFX90A_INSTS),
-    )?;
+    only_if(editor.subtarget().copies_agprs_through_vgprs())?;
     let mut groups: Vec<(RegOperand, Vec<Inst>)> = Vec::new();
     let mut group_of = FxHashMap::default();
     for phi in editor.insts(block).take_while(|&inst| editor.opcode(inst) == op::PHI) {

@@ -18,10 +18,10 @@ impl Contents {
         let instruction = editor.inst(inst);
         let is_move_to_m0 = instruction.operands.first().and_then(Operand::phys) == Some(reg::M0)
             && instruction.defs().count() == 1;
+        // A bundle is not walked, so it may have written M0 unseen.
+        let after_bundle =
+            || editor.previous_inst(inst).is_some_and(|previous| editor.is_bundled(previous));
         if !is_move_to_m0 {
-            // A bundle is not walked, so it may have written M0 unseen.
-            let after_bundle =
-                || editor.previous_inst(inst).is_some_and(|previous| editor.is_bundled(previous));
             self.0.take_if(|_| editor.writes(inst, RegOperand::read(reg::M0)) || after_bundle());
             return None;
         }
@@ -34,9 +34,10 @@ impl Contents {
             }
             constant => Some(constant),
         });
-        let is_next =
-            editor.previous_inst(inst).is_none_or(|previous| !editor.is_bundled(previous));
-        only_if(std::mem::replace(&mut self.0, value) == value && value.is_some() && is_next)?;
+
+        only_if(
+            std::mem::replace(&mut self.0, value) == value && value.is_some() && !after_bundle(),
+        )?;
         editor.commit(Rule::RepeatedM0, &[Step::Remove(inst)])
     }
 }

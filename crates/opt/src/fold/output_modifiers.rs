@@ -4,7 +4,7 @@ use lanefold_mir::analysis::is_unchanged_between;
 use lanefold_mir::{
     Function, Inst, InstFlags, Instruction, Operand, RegOperand, VReg, modifier, only_if,
 };
-use lanefold_target::{Bank, Format, Kind, Name, Opcode, Property, SubReg, op, reg};
+use lanefold_target::{Bank, Format, Kind, Name, Opcode, SubReg, op, reg};
 
 use super::{Facts, WINDOW, place};
 use crate::editor::{Editor, Step};
@@ -16,11 +16,6 @@ const CLAMP_KINDS: Kind =
 const TIMES_TWO: i64 = 1;
 const TIMES_FOUR: i64 = 2;
 const HALVED: i64 = 3;
-
-fn may_trap(instruction: Instruction) -> bool {
-    instruction.opcode.has(Property::MAY_RAISE_FP_EXCEPTION)
-        && !instruction.flags.contains(InstFlags::NO_FP_EXCEPT)
-}
 
 /// Whether `instruction` keeps denormal sources, and denormal results.
 fn denormal_modes(function: &Function, instruction: Instruction) -> (bool, bool) {
@@ -80,7 +75,7 @@ fn is_float_for(function: &Function, def: Inst, user: Inst) -> bool {
     // SDWA and DPP may leave some bits or lanes of the result as they were.
     producer.opcode.result_format() == consumer.opcode.result_format()
         && (zeroes_high_half(producer) || !zeroes_high_half(consumer))
-        && !(may_trap(producer) || writes_high_half || producer.opcode.is(Kind::SDWA | Kind::DPP))
+        && !(producer.may_trap() || writes_high_half || producer.opcode.is(Kind::SDWA | Kind::DPP))
 }
 
 /// Sets `field` of `def` to `value`, and lets it take the place of `user`.
@@ -113,8 +108,7 @@ fn absorb(
         let source = repeated_source(editor.inst(user))
             .filter(|_| !is_near)
             .unwrap_or(RegOperand::read(made));
-        let copy = editor.draft(op::COPY, [RegOperand::write(result).into(), source.into()]);
-        steps.push(Step::Replace(user, copy));
+        steps.push(Step::Replace(user, moves::copy(editor, result, source)));
     } else if bits(made) == bits(result) {
         steps.extend([Step::Remove(user), Step::Rename(result, made)]);
     } else if let Some(copy) = widening_copy {
@@ -124,10 +118,7 @@ fn absorb(
         steps.extend([Step::Remove(user), Step::Replace(copy, draft)]);
     } else {
         let half = repeated_source(editor.inst(user))?;
-        steps.push(Step::Replace(
-            user,
-            editor.draft(op::COPY, [RegOperand::write(result).into(), half.into()]),
-        ));
+        steps.push(Step::Replace(user, moves::copy(editor, result, half)));
     }
     editor.commit(rule, &steps)?;
     if is_distant || rule == Rule::OutputModifier {
@@ -156,7 +147,7 @@ pub(super) fn clamp(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Optio
         max.field(Name::CLAMP) != 0
             && max.field(Name::OMOD) == 0
             && has_plain_sources(max)
-            && !may_trap(max),
+            && !max.may_trap(),
     )?;
     let def = private_producer(editor, inst, repeated_source(max)?)?;
     only_if(editor.opcode(def).kind() & CLAMP_KINDS == max.opcode.kind() & CLAMP_KINDS)?;
@@ -215,7 +206,7 @@ pub(super) fn scale(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Optio
     };
     only_if(!keeps_denormals && is_unmodified(instruction) && has_plain_sources(instruction))?;
     // As in llc, only a multiplication is kept for the exceptions that it may raise.
-    only_if(!may_trap(instruction) || repeated_source(instruction).is_some())?;
+    only_if(!instruction.may_trap() || repeated_source(instruction).is_some())?;
 
     // Clamp comes after omod, so a clamped result cannot be scaled.
     let def =

@@ -46,8 +46,7 @@ pub(super) fn is_worth_folding(
     address: Operand,
 ) -> bool {
     // The frame's offset can be merged into the constant of an add.
-    let adds_constant = legality::is_add(instruction.opcode)
-        && instruction.opcode.sources().any(|other| instruction.operands[other].imm().is_some());
+    let adds_constant = legality::adds_constant(instruction);
     let is_only_use = instruction.operands[position]
         .virt()
         .is_some_and(|register| editor[register].use_count() == 1);

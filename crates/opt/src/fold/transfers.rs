@@ -1,7 +1,7 @@
 //! Folding into instructions that only pass a value on: copies, and reads of one lane.
 
 use lanefold_mir::{Inst, InstFlags, Operand, RegOperand, only_if};
-use lanefold_target::{Bank, Opcode, SubReg, feature, op};
+use lanefold_target::{Bank, Opcode, SubReg, op};
 
 use super::accumulators;
 use crate::editor::{Editor, Step};
@@ -39,9 +39,9 @@ pub(super) fn copy_to_move(editor: &mut Editor, copy: Inst, value: Operand) -> O
     };
     let opcode = MOVES.into_iter().find(writes_class)?;
     // As in llc, the copy of a pair stays on gfx908.
-    let subtarget = editor.subtarget();
-    let is_gfx908 = subtarget.has(feature::MAI_INSTS) && !subtarget.has(feature::GFX90A_INSTS);
-    only_if(opcode != op::AV_MOV_B64_IMM_PSEUDO || !is_gfx908)?;
+    only_if(
+        opcode != op::AV_MOV_B64_IMM_PSEUDO || !editor.subtarget().copies_agprs_through_vgprs(),
+    )?;
     let source_slot = opcode.operands()[opcode.source(0).unwrap_or(1)].class(editor.subtarget());
     only_if(source_slot.is_none_or(|slot| source_class.with_part_in(source.sub, slot).is_some()))?;
     let flags = instruction.flags;

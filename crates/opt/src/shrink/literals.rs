@@ -8,9 +8,9 @@ use lanefold_target::{Bank, Name, Opcode, feature, op};
 use crate::Rule;
 use crate::editor::Editor;
 
-/// The literal of a 32-bit move.
-fn moved_literal(editor: &Editor, inst: Inst) -> Option<i32> {
-    editor.inst(inst).operands[1]
+/// The 32-bit literal at `position`.
+pub(super) fn literal(editor: &Editor, inst: Inst, position: usize) -> Option<i32> {
+    editor.inst(inst).operands[position]
         .imm()
         .filter(|&value| !editor.subtarget().is_inline_32(value))
         .map(|value| value as i32)
@@ -25,7 +25,7 @@ fn move_as(editor: &mut Editor, rule: Rule, inst: Inst, opcode: Opcode, source: 
 /// `V_MOV_B32 0x80000000` becomes `V_BFREV_B32 1`, and `V_MOV_B32 -65` becomes `V_NOT_B32 64`.
 #[inline]
 pub(super) fn vector_move(editor: &mut Editor, inst: Inst) -> Option<()> {
-    let value = moved_literal(editor, inst)?;
+    let value = literal(editor, inst, 1)?;
     let forms = [(op::V_NOT_B32_e32, !value), (op::V_BFREV_B32_e32, value.reverse_bits())];
     let (opcode, source) =
         forms.into_iter().find(|&(_, source)| editor.subtarget().is_inline_32(source.into()))?;
@@ -36,7 +36,7 @@ pub(super) fn vector_move(editor: &mut Editor, inst: Inst) -> Option<()> {
 #[inline]
 pub(super) fn scalar_move(editor: &mut Editor, inst: Inst) -> Option<()> {
     editor.inst(inst).operands[0].phys()?;
-    let value = moved_literal(editor, inst)?;
+    let value = literal(editor, inst, 1)?;
     if i16::try_from(value).is_ok() {
         return move_as(editor, Rule::Sopk, inst, op::S_MOVK_I32, value);
     }

@@ -3,18 +3,11 @@
 use lanefold_mir::{Draft, Inst, Operand, RegFlags, RegOperand, only_if};
 use lanefold_target::{Name, Opcode, OpcodeMap, op, reg};
 
+use super::literals::literal;
 use crate::Rule;
 use crate::commute::commuted;
 use crate::editor::Editor;
 use crate::moves::has_one_live_result;
-
-/// The 32-bit literal at `position`.
-fn literal(editor: &Editor, inst: Inst, position: usize) -> Option<i32> {
-    editor.inst(inst).operands[position]
-        .imm()
-        .filter(|&value| !editor.subtarget().is_inline_32(value))
-        .map(|value| value as i32)
-}
 
 /// The forms with a built-in constant take it second.
 fn put_constant_second(editor: &mut Editor, inst: Inst) -> Option<()> {
@@ -57,13 +50,7 @@ pub(super) fn compare_with_constant(editor: &mut Editor, inst: Inst) -> Option<(
         op::S_CMPK_LG_I32 | op::S_CMPK_LG_U32 => [op::S_CMPK_LG_I32, op::S_CMPK_LG_U32],
         _ => [own, own],
     };
-    let fits = |opcode: &Opcode| {
-        if opcode.takes_unsigned_16() {
-            u16::try_from(value).is_ok()
-        } else {
-            i16::try_from(value).is_ok()
-        }
-    };
+    let fits = |opcode: &Opcode| opcode.fits_16(value.into());
     let mut draft = editor.inst(inst).to_draft();
     (draft.opcode, draft.operands[1]) =
         (candidates.into_iter().find(fits)?, Operand::Imm(value.into()));

@@ -21,11 +21,9 @@ pub(super) fn run(editor: &mut Editor, inst: Inst) -> Option<()> {
     {
         fits = has_short_shape(editor, editor.inst(inst));
     }
-    if !fits {
-        return discard_unread_result(editor, inst);
-    }
-    let vcc = editor.subtarget().vcc();
     discard_unread_result(editor, inst);
+    only_if(fits)?;
+    let vcc = editor.subtarget().vcc();
     let masks = mask_operands(editor.inst(inst));
     for register in masks.iter().flatten().filter_map(|mask| mask.reg.virt()) {
         editor.hint(inst, register, vcc.into());

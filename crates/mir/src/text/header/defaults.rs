@@ -50,10 +50,7 @@ pub(crate) fn fill_defaults(header: &mut Record, subtarget: &Subtarget, ir: &IrF
         info.set("occupancy", limits.occupancy(info.number("ldsSize")).to_string());
     }
     // gfx908 cannot copy between AGPRs, so its last VGPR is kept free for that.
-    if subtarget.has(feature::MAI_INSTS)
-        && !subtarget.has(feature::GFX90A_INSTS)
-        && !info.has("vgprForAGPRCopy")
-    {
+    if subtarget.copies_agprs_through_vgprs() && !info.has("vgprForAGPRCopy") {
         info.set("vgprForAGPRCopy", format!("$vgpr{}", limits.vector_registers().0 - 1));
     }
     // gfx12 has neither bit in its MODE register, and llc ignores what the document says.
