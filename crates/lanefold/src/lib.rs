@@ -32,6 +32,7 @@ mod parallel;
 mod report;
 
 pub use diagnostic::Diagnostic;
+pub use lanefold_check as checker;
 pub use lanefold_mir::{self as mir, Style, TargetFlags};
 pub use lanefold_opt::{Change, Log, Pass, Rule};
 pub use lanefold_target as target;

@@ -38,6 +38,12 @@ names! {
 }
 
 impl Name {
+    /// LLVM's number for it; none for an operand without a name.
+    pub fn number(self) -> Option<u8> {
+        const UNNAMED: u8 = 138;
+        Some(self.0).filter(|&number| number != UNNAMED)
+    }
+
     /// The modifier operands of src0, src1 and src2.
     pub const MODIFIERS: [Name; 3] =
         [Name::SRC0_MODIFIERS, Name::SRC1_MODIFIERS, Name::SRC2_MODIFIERS];

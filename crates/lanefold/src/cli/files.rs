@@ -5,11 +5,39 @@ use std::io::{self, Read, Write};
 use std::ops::Deref;
 use std::path::Path;
 
+use lanefold::Diagnostic;
 use lanefold::mir::MirFile;
 use memmap2::{Mmap, MmapOptions};
 
+use crate::Failure;
+
+/// A text file, with the name by which messages call it.
+pub struct Source {
+    pub name: String,
+    bytes: Input,
+}
+
+impl Source {
+    /// Reads the file at `path`, or standard input.
+    pub fn read(path: Option<&Path>) -> Result<Source, Failure> {
+        let name = path.map_or("<stdin>".into(), Path::to_string_lossy).into_owned();
+        match read(path) {
+            Ok(bytes) => Ok(Source { name, bytes }),
+            Err(error) => Err(Failure::new(format_args!("cannot read `{name}`: {error}"))),
+        }
+    }
+
+    pub fn text(&self) -> Result<&str, Diagnostic> {
+        simdutf8::compat::from_utf8(&self.bytes).map_err(|error| {
+            let text = String::from_utf8_lossy(&self.bytes);
+            let cause = "this is not UTF-8 text, which it must be";
+            Diagnostic::new(&self.name, &text, error.valid_up_to(), cause)
+        })
+    }
+}
+
 /// The bytes of the input.
-pub enum Input {
+enum Input {
     Mapped(Mmap),
     Read(Vec<u8>),
 }
@@ -25,8 +53,7 @@ impl Deref for Input {
     }
 }
 
-/// Reads the file at `path`, or standard input.
-pub fn read(path: Option<&Path>) -> io::Result<Input> {
+fn read(path: Option<&Path>) -> io::Result<Input> {
     const LIMIT: u64 = MirFile::MAX_BYTES as u64;
     let too_large = || io::Error::other("it is larger than the limit of 1 GiB");
     let read_stream = |stream: &mut dyn Read| {
@@ -53,14 +80,18 @@ pub fn read(path: Option<&Path>) -> io::Result<Input> {
 pub fn write(
     path: Option<&Path>,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
+) -> Result<(), Failure> {
     let written = match path {
         None => content(&mut io::stdout().lock()),
         Some(path) => replace(path, content),
     };
-    written.or_else(
-        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
-    )
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            let name = path.map_or("<stdout>".into(), Path::to_string_lossy);
+            Err(Failure::new(format_args!("cannot write `{name}`: {error}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn replace(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

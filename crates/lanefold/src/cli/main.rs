@@ -1,8 +1,10 @@
 //! The `lanefold` command.
 
 mod files;
+mod flags;
 mod llc_flags;
 mod opt;
+mod target;
 
 use std::fmt::Display;
 use std::io::Write;

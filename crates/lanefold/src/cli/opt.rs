@@ -1,15 +1,14 @@
 //! `lanefold opt`: runs passes over MIR, in place of `llc -run-pass`.
 
 use std::io::Write;
-use std::num::NonZero;
-use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use lanefold::target::{Os, Subtarget};
-use lanefold::{Diagnostic, Options, Pass, Style, TargetFlags};
+use clap::{Arg, ArgMatches, Command};
+use lanefold::{Options, Pass, Style};
 
-use crate::{Failure, files};
+use crate::files::{self, Source};
+use crate::flags::{self, joined, list, plain, valued};
+use crate::{Failure, target};
 
 const MORE_HELP: &str = "\
 Flags may be written as llc takes them: -mcpu=gfx900, -mcpu gfx900 or --mcpu=gfx900.
@@ -21,12 +20,6 @@ Example:
   lanefold opt -mcpu=gfx1100 -run-pass=si-fold-operands --stats kernel.mir -o folded.mir";
 
 pub fn command() -> Command {
-    let valued = |name: &'static str, value: &'static str, help: &'static str| {
-        Arg::new(name).long(name).value_name(value).help(help)
-    };
-    let list = |name, value, help| {
-        valued(name, value, help).action(ArgAction::Append).allow_hyphen_values(true)
-    };
     // llc's switches also take `=0` and `=1`.
     let switch = |name, help| {
         valued(name, "BOOL", help)
@@ -36,27 +29,17 @@ pub fn command() -> Command {
             .value_parser(BoolishValueParser::new())
             .hide_possible_values(true)
     };
-    let report = |name: &'static str, help: &'static str| {
-        Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
-    };
     Command::new("opt")
         .about("Run passes over MIR, in place of `llc -run-pass`")
         .after_help(MORE_HELP)
         .args_override_self(true)
         .args([
-            Arg::new("input")
-                .value_name("FILE")
-                .value_parser(value_parser!(PathBuf))
-                .help("The MIR file [default: standard input]"),
-            Arg::new("output")
-                .short('o')
-                .value_name("FILE")
-                .value_parser(value_parser!(PathBuf))
-                .help("Where to write the MIR [default: standard output]"),
-            valued("mtriple", "TRIPLE", "The target triple [default: the IR module's, or amdgcn]"),
-            valued("march", "ARCH", "The architecture").value_parser(["amdgcn"]),
-            valued("mcpu", "CPU", "The GPU, for functions without a target-cpu attribute"),
-            list("mattr", "+A,-B", "Features to turn on or off"),
+            flags::file("input", "FILE", "The MIR file [default: standard input]"),
+            flags::file("output", "FILE", "Where to write the MIR [default: standard output]")
+                .short('o'),
+        ])
+        .args(target::arguments())
+        .args([
             list(
                 "run-pass",
                 "PASSES",
@@ -75,31 +58,10 @@ pub fn command() -> Command {
                 .value_name("LANGUAGE")
                 .value_parser(["mir"])
                 .help("The language of the input"),
-            report("stats", "Report how often each rule fired, and the size before and after"),
-            report("diff", "Report each change, with the name of its rule"),
-            valued("threads", "N", "The most threads to use [default: one for each core]")
-                .value_parser(value_parser!(NonZero<usize>)),
+            plain("stats", "Report how often each rule fired, and the size before and after"),
+            plain("diff", "Report each change, with the name of its rule"),
+            flags::threads(),
         ])
-}
-
-fn joined(matches: &ArgMatches, flag: &str) -> Option<String> {
-    Some(matches.get_many::<String>(flag)?.map(String::as_str).collect::<Vec<_>>().join(","))
-}
-
-fn target_flags(matches: &ArgMatches) -> Result<TargetFlags, Failure> {
-    let text = |flag| matches.get_one::<String>(flag).cloned();
-    let flags = TargetFlags {
-        triple: text("mtriple"),
-        cpu: text("mcpu").unwrap_or_default(),
-        features: joined(matches, "mattr").unwrap_or_default(),
-    };
-    if let Some(triple) = flags.triple.as_ref().filter(|triple| Os::of_triple(triple).is_none()) {
-        return Err(Failure::new(format_args!(
-            "`{triple}` is not an amdgcn triple, such as `amdgcn-amd-amdhsa`"
-        )));
-    }
-    Subtarget::new(Os::None, &flags.cpu, &flags.features).map_err(Failure::new)?;
-    Ok(flags)
 }
 
 /// The passes of a list such as `a,b` or `function(machine-function(a,b))`, and whether it asks to
@@ -119,7 +81,7 @@ fn options(matches: &ArgMatches) -> Result<Options, Failure> {
     let list = joined(matches, "run-pass").or_else(|| joined(matches, "passes"));
     let (passes, verifies) = list.as_deref().map(passes).transpose()?.unzip();
     Ok(Options {
-        target: target_flags(matches)?,
+        target: target::flags(matches)?,
         passes,
         verify_each: is_on("verify-machineinstrs") || verifies == Some(true),
         style: if is_on("simplify-mir") { Style::Simplified } else { Style::Full },
@@ -132,32 +94,10 @@ fn options(matches: &ArgMatches) -> Result<Options, Failure> {
 
 pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     let options = options(matches)?;
-    let path = |flag| {
-        matches
-            .get_one::<PathBuf>(flag)
-            .map(PathBuf::as_path)
-            .filter(|path| *path != Path::new("-"))
-    };
-    let name = path("input").map_or("<stdin>".into(), Path::to_string_lossy);
-    let bytes = files::read(path("input"))
-        .map_err(|error| Failure::new(format_args!("cannot read `{name}`: {error}")))?;
-    let source = simdutf8::compat::from_utf8(&bytes).map_err(|error| {
-        Diagnostic::new(
-            &name,
-            &String::from_utf8_lossy(&bytes),
-            error.valid_up_to(),
-            "this is not UTF-8 text, which MIR must be",
-        )
-    })?;
-
-    let optimized = lanefold::optimize(&name, source, &options)?;
+    let source = Source::read(flags::path(matches, "input"))?;
+    let optimized = lanefold::optimize(&source.name, source.text()?, &options)?;
     if !options.discard_output {
-        files::write(path("output"), |out| optimized.write_to(out)).map_err(|error| {
-            Failure::new(format_args!(
-                "cannot write `{}`: {error}",
-                path("output").map_or("<stdout>".into(), Path::to_string_lossy)
-            ))
-        })?;
+        files::write(flags::path(matches, "output"), |out| optimized.write_to(out))?;
     }
     let reports = [
         options.keep_changes.then(|| optimized.diff()),

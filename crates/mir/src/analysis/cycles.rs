@@ -97,11 +97,18 @@ impl Cycles {
         }
     }
 
-    fn innermost(&self, block: Block) -> Option<Block> {
+    /// The header of the smallest cycle around `block`, not counting one that it heads.
+    pub fn enclosing(&self, block: Block) -> Option<Block> {
+        self.enclosing[block]
+    }
+
+    /// The header of the smallest cycle that holds `block`.
+    pub fn innermost(&self, block: Block) -> Option<Block> {
         if self.headers.contains(block) { Some(block) } else { self.enclosing[block] }
     }
 
-    fn holds(&self, header: Block, block: Block) -> bool {
+    /// Whether `block` is in the cycle of `header`.
+    pub fn holds(&self, header: Block, block: Block) -> bool {
         self.members[header].contains(&self.members[block].start)
     }
 

@@ -8,7 +8,7 @@ use super::{Block, FrameIndex, Text, VReg};
 
 /// The bits of the operands that modify a source or an address.
 pub mod modifier {
-    /// Negates a float, or the low half of a packed one; sign-extends an SDWA integer.
+    /// Negates a float, or the low half of a packed one.
     pub const NEG: i64 = 1;
     /// Clears the sign of a float.
     pub const ABS: i64 = 2;
@@ -20,6 +20,8 @@ pub mod modifier {
     pub const OP_SEL_HI: i64 = 8;
     /// On src0 of an operation that is not packed: the result goes to the high half.
     pub const RESULT_HIGH: i64 = 8;
+    /// Sign-extends the part of an integer that SDWA selects.
+    pub const SIGN_EXTEND: i64 = 16;
     /// In a cache policy: the vector offset counts in elements, not bytes.
     pub const SCALED_OFFSET: i64 = 1 << 11;
 }

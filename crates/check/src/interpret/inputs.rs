@@ -1,0 +1,72 @@
+//! The state that a wave starts from.
+
+use std::collections::BTreeMap;
+
+use lanefold_semantics::{Cell, Space};
+use lanefold_target::{PhysReg, reg};
+
+/// Registers, memory and addresses on entry.
+///
+/// What is not given is 0, except that exec has all lanes, MODE is as the function's header says,
+/// and symbols and the two apertures have addresses of their own.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inputs {
+    /// The dwords of physical registers: one value for all lanes, or one for each from lane 0 on.
+    pub registers: BTreeMap<Cell, Vec<u32>>,
+    /// Dwords of memory, by addresses that are multiples of 4. All lanes start with the same
+    /// private memory.
+    pub memory: BTreeMap<(Space, u64), u32>,
+    /// The addresses of globals, such as `@table`, and of stack objects.
+    pub symbols: BTreeMap<String, u64>,
+}
+
+impl Inputs {
+    /// Sets a register of up to 64 bits, to one value or to one for each lane.
+    pub fn set_register(&mut self, register: PhysReg, values: &[u64]) {
+        for (cell, dword) in Cell::all_of(register).zip(0..) {
+            let dwords = values.iter().map(|value| value.unbounded_shr(32 * dword) as u32);
+            self.registers.insert(cell, dwords.collect());
+        }
+    }
+
+    /// Sets the bytes of memory from `address` on.
+    pub fn set_bytes(&mut self, space: Space, address: u64, bytes: &[u8]) {
+        for (offset, &byte) in (0..).zip(bytes) {
+            let address = address.wrapping_add(offset);
+            let (dword, shift) =
+                (self.memory.entry((space, address & !3)).or_default(), address % 4 * 8);
+            *dword = *dword & !(0xff << shift) | u32::from(byte) << shift;
+        }
+    }
+
+    /// The exec mask of a wave of `lanes` lanes.
+    pub fn exec(&self, lanes: u32) -> u64 {
+        let half = |register| self.register(Cell::of(register), 0).unwrap_or(u32::MAX);
+        let mask = u64::from(half(reg::EXEC_HI)) << 32 | u64::from(half(reg::EXEC_LO));
+        mask & lanefold_semantics::ones(lanes)
+    }
+}
+
+/// Where a run finds the state that it starts from.
+pub(crate) trait Start {
+    fn register(&self, cell: Cell, lane: usize) -> Option<u32>;
+    fn memory(&self, space: Space, address: u64) -> u32;
+    fn symbol(&self, name: &str) -> Option<u64>;
+}
+
+impl Start for Inputs {
+    fn register(&self, cell: Cell, lane: usize) -> Option<u32> {
+        Some(match self.registers.get(&cell)?[..] {
+            [all] => all,
+            ref each => each.get(lane).copied().unwrap_or(0),
+        })
+    }
+
+    fn memory(&self, space: Space, address: u64) -> u32 {
+        self.memory.get(&(space, address)).copied().unwrap_or(0)
+    }
+
+    fn symbol(&self, name: &str) -> Option<u64> {
+        self.symbols.get(name).copied()
+    }
+}

@@ -1,0 +1,172 @@
+//! Words as bits, lane by lane, with a record of which bits are unknown.
+
+use std::cell::RefCell;
+
+use lanefold_semantics::float::FloatOp;
+use lanefold_semantics::{Domain, Op, Word, ones};
+use smallvec::SmallVec;
+
+/// The value of a word in one lane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bits {
+    /// The bits.
+    pub value: u64,
+    /// Those of them that might as well be different, because they come from an undefined value.
+    pub unknown: u64,
+}
+
+impl Bits {
+    pub(crate) fn known(value: u64) -> Bits {
+        Bits { value, unknown: 0 }
+    }
+
+    /// The bits in which the two certainly differ.
+    pub(crate) fn difference(self, other: Bits) -> u64 {
+        (self.value ^ other.value) & !self.unknown & !other.unknown
+    }
+
+    pub(crate) fn map(self, change: impl Fn(u64) -> u64) -> Bits {
+        Bits { value: change(self.value), unknown: change(self.unknown) }
+    }
+}
+
+/// The numbers of the lanes in `mask`.
+pub fn lanes_of(mask: u64) -> impl Iterator<Item = usize> + Clone {
+    let rest = std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)));
+    rest.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+}
+
+/// The lanes for which a word has been worked out, and where their values start. A word that is
+/// the same in all lanes has no lanes and one value.
+#[derive(Clone, Copy)]
+struct Slot {
+    lanes: Option<u64>,
+    start: usize,
+}
+
+#[derive(Default)]
+struct Arena {
+    slots: Vec<Slot>,
+    bits: Vec<Bits>,
+}
+
+impl Arena {
+    fn lanes(&self, word: Word) -> Option<u64> {
+        word.known().map_or_else(|| self.slots[word.raw() as usize].lanes, |_| None)
+    }
+
+    fn get(&self, word: Word, lane: usize) -> Bits {
+        if let Some(value) = word.known() {
+            return Bits::known(value);
+        }
+        let Slot { lanes, start } = self.slots[word.raw() as usize];
+        match lanes {
+            None => self.bits[start],
+            Some(lanes) if lanes >> lane & 1 == 0 => Bits { value: 0, unknown: ones(word.width()) },
+            Some(lanes) => self.bits[start + (lanes & ones(lane as u32)).count_ones() as usize],
+        }
+    }
+}
+
+/// The words of the current step.
+#[derive(Default)]
+pub(super) struct Values {
+    arena: RefCell<Arena>,
+    /// Whether the sign and payload of a NaN that an operation makes count as unknown.
+    pub doubts_nans: bool,
+}
+
+impl Values {
+    pub fn new(doubts_nans: bool) -> Values {
+        Values { doubts_nans, ..Values::default() }
+    }
+
+    pub fn clear(&self) {
+        let arena = &mut *self.arena.borrow_mut();
+        arena.slots.clear();
+        arena.bits.clear();
+    }
+
+    /// The lanes in which `word` has a value, unless it is the same in all.
+    pub fn lanes(&self, word: Word) -> Option<u64> {
+        self.arena.borrow().lanes(word)
+    }
+
+    pub fn get(&self, word: Word, lane: usize) -> Bits {
+        self.arena.borrow().get(word, lane)
+    }
+
+    /// The word that has `value` of each of `lanes`, or without them `value` of 0 in all.
+    pub fn make(
+        &self,
+        lanes: Option<u64>,
+        width: u32,
+        value: impl FnMut(usize) -> Bits,
+    ) -> Word<'_> {
+        let values: SmallVec<[Bits; 64]> = lanes_of(lanes.unwrap_or(1)).map(value).collect();
+        if lanes.is_none() && values[0].unknown == 0 {
+            return Word::constant(values[0].value, width);
+        }
+        let arena = &mut *self.arena.borrow_mut();
+        arena.slots.push(Slot { lanes, start: arena.bits.len() });
+        arena.bits.extend_from_slice(&values);
+        Word::new(self, arena.slots.len() as u64 - 1, width)
+    }
+
+    fn evaluate(&self, op: Op, width: u32, sources: &[Word], bits: &[Bits]) -> Bits {
+        let with = |pick: &dyn Fn(usize) -> u64| {
+            let word = |number: usize| Word::constant(pick(number), sources[number].width());
+            let words: [Word; 4] =
+                std::array::from_fn(|number| word(number.min(sources.len() - 1)));
+            op.evaluate(width, &words[..sources.len()])
+        };
+        let value = with(&|number| bits[number].value);
+        let (a, b) = (bits[0], bits[bits.len() - 1]);
+        let unknown = match op {
+            Op::Float(op, format) => {
+                // Only a class test looks at the bits that tell one quiet NaN from another.
+                let is_settled = |bits: &Bits| {
+                    bits.unknown == 0
+                        || op != FloatOp::Class
+                            && bits.value & !bits.unknown & format.nan() == format.nan()
+                };
+                let is_made_nan = self.doubts_nans && op.is_quiet() && value == format.nan();
+                match op {
+                    _ if !bits.iter().all(is_settled) => u64::MAX,
+                    FloatOp::Flush | FloatOp::PositiveZero => a.unknown,
+                    _ if is_made_nan => !format.nan(),
+                    _ => 0,
+                }
+            }
+            _ if bits.iter().all(|bits| bits.unknown == 0) => 0,
+            Op::And => (a.unknown | b.unknown) & (a.value | a.unknown) & (b.value | b.unknown),
+            Op::Or => (a.unknown | b.unknown) & (!a.value | a.unknown) & (!b.value | b.unknown),
+            Op::Xor | Op::Not => a.unknown | b.unknown,
+            Op::Equal => u64::from(a.difference(b) == 0),
+            Op::Select if a.unknown == 0 => bits[2 - a.value as usize].unknown,
+            Op::Select => bits[1].unknown | b.unknown | bits[1].value ^ b.value,
+            Op::Extract(_) | Op::Concat | Op::SignExtend | Op::ReverseBits => {
+                with(&|number| bits[number].unknown)
+            }
+            Op::ShiftLeft | Op::ShiftRight | Op::ShiftRightSigned if b.unknown == 0 => {
+                with(&|number| [a.unknown, b.value][number])
+            }
+            // Carries only go up.
+            Op::Add | Op::Sub | Op::Mul => u64::MAX << (a.unknown | b.unknown).trailing_zeros(),
+            _ => u64::MAX,
+        };
+        Bits { value, unknown: unknown & ones(width) }
+    }
+}
+
+impl Domain for Values {
+    fn apply<'d>(&'d self, op: Op, width: u32, sources: &[Word<'d>]) -> Word<'d> {
+        let lanes = sources.iter().filter_map(|&source| self.lanes(source)).reduce(|a, b| a & b);
+        self.make(lanes, width, |lane| {
+            let arena = self.arena.borrow();
+            let bits: SmallVec<[Bits; 4]> =
+                sources.iter().map(|&source| arena.get(source, lane)).collect();
+            self.evaluate(op, width, sources, &bits)
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! The kinds of flag that the commands share.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgAction, ArgMatches, value_parser};
+
+/// A flag that takes a value.
+pub fn valued(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name(value).help(help)
+}
+
+/// A flag that takes a value, and may be repeated.
+pub fn list(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    valued(name, value, help).action(ArgAction::Append).allow_hyphen_values(true)
+}
+
+/// A flag that takes no value.
+pub fn plain(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
+}
+
+/// An argument that names a file.
+pub fn file(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).value_name(value).value_parser(value_parser!(PathBuf)).help(help)
+}
+
+pub fn threads() -> Arg {
+    valued("threads", "N", "The most threads to use [default: one for each core]")
+        .value_parser(value_parser!(NonZero<usize>))
+}
+
+/// The values of a [`list`], separated by commas.
+pub fn joined(matches: &ArgMatches, flag: &str) -> Option<String> {
+    Some(matches.get_many::<String>(flag)?.map(String::as_str).collect::<Vec<_>>().join(","))
+}
+
+/// The path of a [`file`]; none for a standard stream.
+pub fn path<'m>(matches: &'m ArgMatches, flag: &str) -> Option<&'m Path> {
+    matches.get_one::<PathBuf>(flag).map(PathBuf::as_path).filter(|path| *path != Path::new("-"))
+}
