@@ -26,11 +26,15 @@
 //!
 //! To work on functions in memory, read them with [`mir::MirFile`] and call [`Pass::run`].
 
+mod check;
 mod diagnostic;
 mod optimize;
 mod parallel;
 mod report;
 
+pub use check::{
+    CheckOptions, Checked, Contrast, Finding, Input, Place, Refutation, Summary, Version, check,
+};
 pub use diagnostic::Diagnostic;
 pub use lanefold_check as checker;
 pub use lanefold_mir::{self as mir, Style, TargetFlags};

@@ -1,5 +1,7 @@
 //! The state that instructions act on, as the interpreter and the checker each provide it.
 
+use std::fmt;
+
 use crate::{Cell, Domain, Word};
 
 /// The lanes of a vector register that are read or written. Scalar registers have none.
@@ -24,6 +26,12 @@ pub enum Space {
     Private,
     /// One of the others, by the high half of a 64-bit address.
     Flat,
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(["global", "local", "private", "flat"][*self as usize])
+    }
 }
 
 /// One access to memory.

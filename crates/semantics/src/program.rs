@@ -185,6 +185,11 @@ impl<'f> Program<'f> {
         }
     }
 
+    /// Whether `opcode` is more than opaque, at least with its usual operands.
+    pub fn has_semantics(opcode: Opcode) -> bool {
+        opcode.has(Property::BRANCH) || !matches!(Meaning::of(opcode), Meaning::Opaque)
+    }
+
     /// How many lanes its wave has.
     pub fn wave_size(&self) -> u32 {
         if self.function.subtarget().is_wave32() { 32 } else { 64 }
@@ -269,12 +274,13 @@ impl<'f> Program<'f> {
         }
     }
 
-    /// A cell as MIR would name it, such as `$vgpr3` or `%7.sub1`.
+    /// A cell as the input named it, such as `$vgpr3` or `%7.sub1`.
     pub fn name_of(&self, cell: Cell) -> String {
         let Some((register, dword)) = self.layout.owner(cell) else {
             return cell.register().unwrap_or(PhysReg::NONE).to_string();
         };
-        let name = print_register(self.function, register.into());
+        let as_read = self.function[register].number_as_read.map(|number| format!("%{number}"));
+        let name = as_read.unwrap_or_else(|| print_register(self.function, register.into()));
         let is_tuple = self.function[register].class().is_some_and(|class| class.bits() > 32);
         if is_tuple { format!("{name}.sub{dword}") } else { name }
     }

@@ -14,6 +14,7 @@ pub use memory::Address;
 pub(crate) use memory::Memory;
 pub use values::{Bits, lanes_of};
 use wave::Wave;
+pub(crate) use wave::hash;
 
 /// What to do at an instruction without semantics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

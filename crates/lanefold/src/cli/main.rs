@@ -1,11 +1,14 @@
 //! The `lanefold` command.
 
+mod check;
 mod files;
 mod flags;
 mod llc_flags;
 mod opt;
+mod progress;
 mod target;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
@@ -39,11 +42,12 @@ fn command() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommand(opt::command())
+        .subcommand(check::command())
 }
 
-fn run() -> Result<(), Failure> {
+fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
     let command = command();
-    let arguments = llc_flags::with_two_dashes(&command, std::env::args_os())?;
+    let arguments = llc_flags::with_two_dashes(&command, arguments.into_iter())?;
     let matches = match command.try_get_matches_from(arguments) {
         Ok(matches) => matches,
         Err(error) if error.use_stderr() => {
@@ -51,16 +55,22 @@ fn run() -> Result<(), Failure> {
         }
         Err(help) => help.exit(),
     };
-    match matches.subcommand() {
+    let done = match matches.subcommand() {
         Some(("opt", matches)) => opt::run(matches),
+        Some(("check", matches)) => return check::run(matches),
         _ => unreachable!("clap requires a known subcommand"),
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
-    let Err(Failure(message)) = run() else { return ExitCode::SUCCESS };
-    _ = writeln!(anstream::stderr(), "{message}");
-    ExitCode::FAILURE
+    let arguments: Vec<_> = std::env::args_os().collect();
+    // Where 1 is a verdict, a refusal is 2.
+    let gives_verdict = arguments.get(1).is_some_and(|name| name == "check");
+    run(arguments).unwrap_or_else(|Failure(message)| {
+        _ = writeln!(anstream::stderr(), "{message}");
+        ExitCode::from(if gives_verdict { 2 } else { 1 })
+    })
 }
 
 // Loading libgcc_s only for its unwinder would add a tenth to the time of a small run.

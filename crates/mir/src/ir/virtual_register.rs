@@ -154,6 +154,8 @@ pub struct VRegData {
     pub ty: Option<GenericType>,
     /// Its name, if the input gave it one in place of a number.
     pub name: Text,
+    /// The number that the input gave it, which printing does not keep.
+    pub number_as_read: Option<u32>,
     /// The register that the allocator should try to give it, or [`Reg::NONE`].
     pub hint: Reg,
     /// Whether it holds a value in inactive lanes too.
@@ -171,6 +173,7 @@ impl VRegData {
             constraint,
             ty: None,
             name: Text::default(),
+            number_as_read: None,
             hint: Reg::NONE,
             whole_wave: false,
             defs: Tally::default(),

@@ -131,6 +131,25 @@ impl FloatOp {
         matches!(self, Equal | Min | Max | Add | Mul | Fma | DivideFma)
     }
 
+    /// Whether it can only be evaluated, and has no [definition](Self::definition).
+    pub fn rounds(self) -> bool {
+        use FloatOp::*;
+        !matches!(
+            self,
+            Flush
+                | Quiet
+                | PositiveZero
+                | Clamp
+                | IsNan
+                | Less
+                | LessOrEqual
+                | Equal
+                | Class
+                | Min
+                | Max
+        )
+    }
+
     /// Whether its result is a float that is never a NaN but the quiet one.
     pub fn is_quiet(self) -> bool {
         use FloatOp::*;

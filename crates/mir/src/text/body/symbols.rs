@@ -47,9 +47,11 @@ impl<'a, 's> Symbols<'a, 's> {
     }
 
     #[inline]
-    fn create(&mut self, function: &mut Function, at: usize) -> VReg {
+    fn create(&mut self, function: &mut Function, number: Option<u64>, at: usize) -> VReg {
         self.first_mentions.push(at as u32);
-        function.add_vreg(VRegData::new(Constraint::Unstated))
+        let mut data = VRegData::new(Constraint::Unstated);
+        data.number_as_read = number.and_then(|number| number.try_into().ok());
+        function.add_vreg(data)
     }
 
     #[inline(always)]
@@ -64,10 +66,10 @@ impl<'a, 's> Symbols<'a, 's> {
             return if self.first_mentions.is_valid(register) {
                 register
             } else {
-                self.create(function, at)
+                self.create(function, Some(number), at)
             };
         }
-        let register = self.create(function, at);
+        let register = self.create(function, Some(number), at);
         match self.dense.get_mut(number as usize) {
             Some(slot) => *slot = register.into(),
             None => {
@@ -113,7 +115,7 @@ impl<'a, 's> Symbols<'a, 's> {
         if let Some(&register) = self.named.get(name) {
             return Ok(register.into());
         }
-        let register = self.create(function, at);
+        let register = self.create(function, None, at);
         function[register].name = function.texts.add(cursor.since(at + 1));
         self.named.insert(name.into(), register);
         Ok(register.into())
