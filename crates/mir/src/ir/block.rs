@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use super::{Inst, Text};
 
-/// A basic block, numbered by its place in the function.
+/// A basic block. Blocks are numbered in order as they are read, and keep their numbers when others
+/// are split or removed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Block(u32);
 entity_impl!(Block, "%bb.");

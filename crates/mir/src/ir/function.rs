@@ -1,5 +1,7 @@
 //! A machine function, and the edits that keep its links and counts right.
 
+mod block_edits;
+
 use std::iter::successors;
 use std::ops::{Index, IndexMut};
 
@@ -7,6 +9,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, entity_impl};
 use lanefold_target::{Bank, Opcode, PhysReg, Property, RegClass, Subtarget, UnitSet};
 
+use super::layout::Layout;
 use super::{
     Block, BlockData, Constraint, Environment, FrameIndex, FrameObject, InstFlags, Instruction,
     Mask, Operand, Reg, RegFlags, RegOperand, Text, Texts, Trailer, VReg, VRegData,
@@ -50,6 +53,7 @@ pub struct Function {
     pub has_extra_ties: bool,
     vregs: PrimaryMap<VReg, VRegData>,
     blocks: PrimaryMap<Block, BlockData>,
+    layout: Layout,
     insts: PrimaryMap<Inst, InstData>,
     operands: Vec<Operand>,
     /// Entry 0 is the empty trailer.
@@ -75,6 +79,7 @@ impl Function {
             has_extra_ties: false,
             vregs: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
+            layout: Layout::default(),
             insts: PrimaryMap::new(),
             operands: Vec::new(),
             trailers: vec![Trailer::default()],
@@ -139,17 +144,19 @@ impl Function {
     /// Its blocks, in layout order.
     #[inline]
     pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + use<> {
-        self.blocks.keys()
+        self.layout.blocks()
     }
 
     /// Adds an empty block at the end.
     pub fn add_block(&mut self) -> Block {
-        self.blocks.push(BlockData::default())
+        let block = self.blocks.push(BlockData::default());
+        self.layout.push(block);
+        block
     }
 
     /// The block that follows `block` in the layout.
     pub fn block_after(&self, block: Block) -> Option<Block> {
-        Some(Block::new(block.index() + 1)).filter(|&next| self.blocks.is_valid(next))
+        self.layout.after(block)
     }
 
     /// The block that control reaches when it runs off the end of `block`.

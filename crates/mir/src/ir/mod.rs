@@ -5,6 +5,7 @@ mod environment;
 mod function;
 pub mod inline_asm;
 mod instruction;
+mod layout;
 mod operand;
 mod texts;
 mod virtual_register;
