@@ -112,6 +112,11 @@ impl Cycles {
         self.members[header].contains(&self.members[block].start)
     }
 
+    /// Whether control can come back to `block` without passing `dominator`, which dominates it.
+    pub fn repeats_without(&self, block: Block, dominator: Block) -> bool {
+        self.innermost(block).is_some_and(|header| !self.holds(header, dominator))
+    }
+
     /// Whether a scalar that is written in `writer` and read per lane in `reader` may have been
     /// written again by the time that a lane reaches `later`.
     ///

@@ -2,10 +2,12 @@
 //!
 //! VCC, SCC, exec and MODE are registers like any other here. Reserved registers are always live.
 
+use std::cmp::Reverse;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use lanefold_target::{PhysReg, Property, UnitSet};
 
-use crate::{Block, Function, Inst, Operand, RegFlags};
+use crate::{Block, Function, Inst, LiveIn, Operand, RegFlags};
 
 /// Liveness at the edges of blocks. It stays valid while edits keep values within their blocks.
 pub struct Liveness {
@@ -56,6 +58,32 @@ impl Liveness {
             live.union_with(&function.environment.restored);
         }
         live
+    }
+
+    /// The `liveins` list that `block` needs, given those of its successors.
+    pub fn live_ins(&self, function: &Function, block: Block) -> Vec<LiveIn> {
+        let mut live = self.live_out(function, block);
+        let passed_on =
+            function[block].successor_blocks().flat_map(|next| &function[next].live_ins);
+        let mut named: Vec<_> = passed_on.map(|live_in| live_in.reg).collect();
+        for inst in function.insts_backward(block) {
+            Liveness::step_back(function, inst, &mut live);
+            named.extend(function.inst(inst).regs().filter_map(|used| used.reg.phys()));
+        }
+        live.subtract(&function.environment.reserved);
+        // Whole tuples first, then what is left of those that are live in part.
+        named.sort_by_key(|register| Reverse(register.bits()));
+        let dwords =
+            |&tuple: &PhysReg| (0..tuple.bits() / 32).filter_map(move |at| tuple.tuple_at(at, 1));
+        let mut listed = Vec::new();
+        for reg in named.iter().map(|named| named.observed()).chain(named.iter().flat_map(dwords)) {
+            if live.covers(reg) && live.overlaps(reg) {
+                live.remove(reg);
+                listed.push(LiveIn { reg, lanes: u64::MAX });
+            }
+        }
+        listed.sort_by_key(|live_in| live_in.reg.number());
+        listed
     }
 
     /// Turns the units that are live after `inst` into those that are live before it.
@@ -131,5 +159,15 @@ impl LiveRange {
             }
         }
         self.live_after.contains(inst)
+    }
+
+    /// Whether any part of the register is needed just before `inst`.
+    pub fn is_live_before(&mut self, function: &Function, inst: Inst) -> bool {
+        let mut live = UnitSet::default();
+        if self.is_live_after(function, inst) {
+            live.insert(self.register);
+        }
+        Liveness::step_back(function, inst, &mut live);
+        live.overlaps(self.register)
     }
 }

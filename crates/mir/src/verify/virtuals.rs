@@ -9,8 +9,11 @@ use std::cell::LazyCell;
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::{Breach, Checked, Fault, require};
-use crate::analysis::Dominators;
+use crate::analysis::{Cycles, Dominators};
 use crate::{Block, Function, Inst, InstFlags, Instruction, Operand, RegFlags, VReg};
+
+/// How many times the search may pass each block, on average, before it pays to find the cycles.
+const SEARCH_BUDGET: usize = 8;
 
 /// What a block has done to a register so far.
 #[derive(Clone, Copy, PartialEq)]
@@ -147,7 +150,8 @@ impl<'a> Tracker<'a> {
         // it.
         let mut marks: SecondaryMap<Block, Option<(VReg, State)>> =
             SecondaryMap::with_capacity(function.blocks().len());
-        let mut pending = Vec::new();
+        let (mut pending, mut searched) = (Vec::new(), 0);
+        let cycles = LazyCell::new(|| Cycles::of(function));
         for needs in self.needs.chunk_by(|a, b| a.register == b.register) {
             let register = needs[0].register;
             let first = self.earlier.partition_point(|&(other, ..)| other < register);
@@ -157,6 +161,18 @@ impl<'a> Tracker<'a> {
                 .map(|&(_, block, state)| (block, state))
                 .chain(self.latest[register.index()]);
             let changes = changes.filter(|&(_, state)| state != State::Read);
+            // The mask of a deep `SI_IF` is killed far away, by its one reader.
+            if let [Need { block, on_exit: false, .. }] = *needs
+                && let Some(home) =
+                    function[register].only_def().and_then(|def| function.block_of(def))
+                && home != block
+                && changes.clone().all(|(other, state)| state == State::Written || other == block)
+                && searched > SEARCH_BUDGET * function.block_capacity()
+                && dominators.dominates(home, block)
+                && !cycles.repeats_without(block, home)
+            {
+                continue;
+            }
             changes.for_each(|(block, state)| marks[block] = Some((register, state)));
 
             for need in needs {
@@ -170,6 +186,7 @@ impl<'a> Tracker<'a> {
                     pending.extend(&function[need.block].predecessors)
                 }
                 while let Some(block) = pending.pop() {
+                    searched += 1;
                     match marks[block].filter(|&(marked, _)| marked == register) {
                         Some((_, State::Killed)) => {
                             return fault("this register is `killed` in a block that leads here");
