@@ -7,7 +7,7 @@ use std::{fmt, io};
 use lanefold_mir::{
     CodeSize, Error, Function, MirFile, Style, TargetFlags, normalize, print_instruction, verify,
 };
-use lanefold_opt::{Log, Pass};
+use lanefold_opt::{Log, Pass, Settings};
 
 use crate::{Diagnostic, parallel};
 
@@ -19,6 +19,8 @@ pub struct Options {
     /// The passes, in order. With `None`, each function gets [those for its
     /// stage](Pass::pipeline_for).
     pub passes: Option<Vec<Pass>>,
+    /// What llc's flags change about the passes.
+    pub settings: Settings,
     /// Verify after each pass too. The input is always verified.
     pub verify_each: bool,
     /// How functions are printed.
@@ -140,7 +142,16 @@ fn optimize_function(
     let mut log = Log::new(options.keep_changes);
     for &pass in passes {
         function.forget_edits();
-        if pass.run(function, &mut log) && options.verify_each {
+        let has_changed = pass.run_with(function, &mut log, options.settings);
+        if let Some(inst) = pass.left_unlowered(function) {
+            let cause = format_args!(
+                "{} cannot be lowered here: it needs virtual scalar masks of the wave's size, \
+                 and must not be in a bundle or follow a branch",
+                function.opcode(inst)
+            );
+            return Err(Error::new(function.source_of(inst), cause));
+        }
+        if has_changed && options.verify_each {
             verify(function).map_err(|fault| {
                 let made = fault
                     .inst

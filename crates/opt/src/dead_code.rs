@@ -72,7 +72,7 @@ fn is_dead(function: &Function, inst: Inst, live: &UnitSet) -> bool {
     instruction.defs().all(is_unread) && !has_effect(function, inst)
 }
 
-fn has_effect(function: &Function, inst: Inst) -> bool {
+pub(crate) fn has_effect(function: &Function, inst: Inst) -> bool {
     let instruction = function.inst(inst);
     let opcode = instruction.opcode;
     // Without a memory operand, nothing says that a load is not volatile.

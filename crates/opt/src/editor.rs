@@ -1,5 +1,7 @@
 //! The only way in which rules change a function: all of an edit is checked, then all is applied.
 
+mod blocks;
+
 use std::ops::Deref;
 
 use lanefold_mir::analysis::Users;
@@ -205,18 +207,23 @@ impl<'a> Editor<'a> {
         for (register, class) in narrowings {
             self.function.set_class(register, class);
         }
-        self.log.count(rule);
-        self.has_changed = true;
         let mut change = self
             .log
             .changes
             .as_ref()
             .and_then(|_| self.begin_change(rule, self.anchor(steps.first()?)?));
         steps.iter().for_each(|step| self.apply(step, change.as_mut()));
+        self.finish(rule, change);
+        Some(())
+    }
+
+    #[inline]
+    fn finish(&mut self, rule: Rule, change: Option<Change>) {
+        self.log.count(rule);
+        self.has_changed = true;
         if let Some(change) = change {
             self.log.changes.get_or_insert_default().push(change);
         }
-        Some(())
     }
 
     fn anchor(&self, step: &Step) -> Option<Inst> {
@@ -231,7 +238,11 @@ impl<'a> Editor<'a> {
     }
 
     fn begin_change(&self, rule: Rule, inst: Inst) -> Option<Change> {
-        let block = self.block_of(inst).filter(|_| self.log.changes.is_some())?;
+        self.change_at(rule, self.block_of(inst)?, inst)
+    }
+
+    fn change_at(&self, rule: Rule, block: Block, inst: Inst) -> Option<Change> {
+        only_if(self.log.changes.is_some())?;
         Some(Change {
             rule,
             block,

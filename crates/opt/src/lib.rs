@@ -5,16 +5,19 @@
 //! function.
 
 mod commute;
+mod control_flow;
 mod dead_code;
 mod editor;
 mod exec;
 mod fold;
 mod log;
+mod masks;
 mod moves;
 mod pass;
+mod pre_ra;
 mod rule;
 mod shrink;
 
 pub use log::{Change, Log};
-pub use pass::Pass;
+pub use pass::{Pass, Settings};
 pub use rule::Rule;

@@ -3,11 +3,24 @@
 use std::fmt;
 use std::str::FromStr;
 
-use lanefold_mir::Function;
+use lanefold_mir::{Function, Inst};
 use lanefold_target::{UnknownName, op};
 
 use crate::editor::Editor;
-use crate::{Log, dead_code, exec, fold, shrink};
+use crate::{Log, control_flow, dead_code, exec, fold, pre_ra, shrink};
+
+/// What llc's flags change about the passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// Remove an inner `SI_END_CF` that an outer one makes redundant. On by default.
+    pub remove_redundant_endcf: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings { remove_redundant_endcf: true }
+    }
+}
 
 /// A list of rules and an order in which to walk a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +29,10 @@ pub enum Pass {
     FoldOperands,
     /// Chooses shorter encodings, before or after register allocation.
     ShrinkInstructions,
+    /// Turns the pseudos of divergent control flow into code on exec. It may split and remove blocks.
+    LowerControlFlow,
+    /// Tightens the code on lane masks, just before register allocation.
+    OptimizeExecMaskingPreRa,
     /// Tightens the code that saves and changes exec, after register allocation.
     OptimizeExecMasking,
     /// Removes instructions that do nothing.
@@ -26,9 +43,11 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Pass; 5] = [
+    pub const ALL: [Pass; 7] = [
         Pass::FoldOperands,
         Pass::ShrinkInstructions,
+        Pass::LowerControlFlow,
+        Pass::OptimizeExecMaskingPreRa,
         Pass::OptimizeExecMasking,
         Pass::DeadCodeElimination,
         Pass::None,
@@ -39,6 +58,8 @@ impl Pass {
         match self {
             Pass::FoldOperands => "si-fold-operands",
             Pass::ShrinkInstructions => "si-shrink-instructions",
+            Pass::LowerControlFlow => "si-lower-control-flow",
+            Pass::OptimizeExecMaskingPreRa => "si-optimize-exec-masking-pre-ra",
             Pass::OptimizeExecMasking => "si-optimize-exec-masking",
             Pass::DeadCodeElimination => "dead-mi-elimination",
             Pass::None => "none",
@@ -46,6 +67,9 @@ impl Pass {
     }
 
     /// The passes that suit the stage that `function` is at.
+    ///
+    /// The two control-flow passes are never among them. Each belongs at one point of llc's
+    /// pipeline, and a function does not show that it has reached that point.
     pub fn pipeline_for(function: &Function) -> &'static [Pass] {
         let properties = function.environment.properties;
         let opcodes = || function.all_insts().map(|inst| function.opcode(inst));
@@ -68,22 +92,35 @@ impl Pass {
     }
 
     /// Runs it on a function that [`verify`](lanefold_mir::verify) accepts. As in llc, an `optnone`
-    /// function is left alone.
+    /// function is left alone, except that its control flow is lowered.
     ///
     /// Returns whether any instruction changed.
     pub fn run(self, function: &mut Function, log: &mut Log) -> bool {
-        if function.environment.optnone {
+        self.run_with(function, log, Settings::default())
+    }
+
+    /// The same as [`run`](Self::run), with other settings.
+    pub fn run_with(self, function: &mut Function, log: &mut Log, settings: Settings) -> bool {
+        if function.environment.optnone && self != Pass::LowerControlFlow {
             return false;
         }
         let editor = &mut Editor::new(function, log);
         match self {
             Pass::FoldOperands => fold::run(editor),
             Pass::ShrinkInstructions => shrink::run(editor),
+            Pass::LowerControlFlow => control_flow::run(editor, settings),
+            Pass::OptimizeExecMaskingPreRa => pre_ra::run(editor),
             Pass::OptimizeExecMasking => exec::run(editor),
             Pass::DeadCodeElimination => dead_code::run(editor),
             Pass::None => {}
         }
         editor.has_changed
+    }
+
+    /// After a run, the first instruction that it had to lower and could not.
+    pub fn left_unlowered(self, function: &Function) -> Option<Inst> {
+        lanefold_mir::only_if(self == Pass::LowerControlFlow)?;
+        function.all_insts().find(|&inst| control_flow::is_pseudo(function.opcode(inst)))
     }
 }
 

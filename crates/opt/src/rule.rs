@@ -96,6 +96,34 @@ rules! {
     Swap = "swap",
     /// Image addresses in consecutive registers become one tuple.
     ImageAddress = "image-address",
+    /// `SI_IF` saves exec, keeps the lanes of its condition, and branches if none is left.
+    LowerIf = "lower-if",
+    /// `SI_ELSE` switches to the lanes that its `SI_IF` left out, and branches if there is none.
+    LowerElse = "lower-else",
+    /// `SI_IF_BREAK` adds the active lanes of its condition to those that have left the loop.
+    LowerBreak = "lower-break",
+    /// `SI_LOOP` drops the lanes that have left, and branches back while any remains.
+    LowerLoop = "lower-loop",
+    /// `SI_END_CF` turns the lanes of its mask on again.
+    LowerEnd = "lower-end",
+    /// An AND or OR of masks skips an earlier one that repeats its other source.
+    CombineMasks = "combine-masks",
+    /// An inner restore of exec goes when an outer one follows before exec is used.
+    RedundantEnd = "redundant-end",
+    /// A block is split so that a write of exec can be a terminator.
+    SplitBlock = "split-block",
+    /// A block that held only a redundant restore of exec goes.
+    EmptyBlock = "empty-block",
+    /// A mask that is negated by way of a VGPR for a VCC branch is negated by `s_andn2`.
+    NegatedCondition = "negated-condition",
+    /// The AND with exec in an else block goes when exec has not changed since it was saved.
+    ElseSavedMask = "else-saved-mask",
+    /// The one reader of a copy of exec reads exec itself.
+    ReadExec = "read-exec",
+    /// Code with no effect goes when only the end of the program follows.
+    DeadBeforeEnd = "dead-before-end",
+    /// A result that nothing reads is marked `dead`.
+    MarkDead = "mark-dead",
     /// A `_term` pseudo becomes the plain instruction.
     LowerTerminator = "lower-terminator",
     /// A copy of exec, a logical operation and a copy back become one `s_*_saveexec`.

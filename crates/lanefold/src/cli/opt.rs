@@ -4,7 +4,7 @@ use std::io::Write;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgMatches, Command};
-use lanefold::{Options, Pass, Style};
+use lanefold::{Options, Pass, Settings, Style};
 
 use crate::files::{self, Source};
 use crate::flags::{self, joined, list, plain, valued};
@@ -14,7 +14,8 @@ const MORE_HELP: &str = "\
 Flags may be written as llc takes them: -mcpu=gfx900, -mcpu gfx900 or --mcpu=gfx900.
 
 Passes:
-  si-fold-operands, si-shrink-instructions, si-optimize-exec-masking, dead-mi-elimination, none
+  si-fold-operands, si-shrink-instructions, si-lower-control-flow,
+  si-optimize-exec-masking-pre-ra, si-optimize-exec-masking, dead-mi-elimination, none
 
 Example:
   lanefold opt -mcpu=gfx1100 -run-pass=si-fold-operands --stats kernel.mir -o folded.mir";
@@ -51,6 +52,10 @@ pub fn command() -> Command {
                 "verify-machineinstrs",
                 "Verify after each pass too; the input is always verified",
             ),
+            switch(
+                "amdgpu-remove-redundant-endcf",
+                "With =0, si-lower-control-flow keeps each SI_END_CF",
+            ),
             switch("simplify-mir", "Leave out what a reader can work out"),
             valued("filetype", "TYPE", "With null, print no MIR").value_parser(["asm", "null"]),
             Arg::new("language")
@@ -83,6 +88,10 @@ fn options(matches: &ArgMatches) -> Result<Options, Failure> {
     Ok(Options {
         target: target::flags(matches)?,
         passes,
+        settings: Settings {
+            remove_redundant_endcf: matches.get_one("amdgpu-remove-redundant-endcf")
+                != Some(&false),
+        },
         verify_each: is_on("verify-machineinstrs") || verifies == Some(true),
         style: if is_on("simplify-mir") { Style::Simplified } else { Style::Full },
         discard_output: matches.get_one::<String>("filetype").is_some_and(|kind| kind == "null"),

@@ -37,7 +37,7 @@ const ROWS: [Row; 8] = [
 ];
 
 /// The one of a wave32 and a wave64 opcode that suits `subtarget`.
-pub(super) fn for_wave(subtarget: &Subtarget, [wave32, wave64]: [Opcode; 2]) -> Opcode {
+pub(crate) fn for_wave(subtarget: &Subtarget, [wave32, wave64]: [Opcode; 2]) -> Opcode {
     if subtarget.is_wave32() { wave32 } else { wave64 }
 }
 

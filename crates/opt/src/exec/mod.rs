@@ -14,6 +14,7 @@ use lanefold_target::{Bank, Property, op, reg};
 use rustc_hash::FxHashSet;
 
 use crate::editor::Editor;
+pub(crate) use logic::for_wave;
 
 /// How many instructions from the end of a block the last write of exec is looked for.
 const TAIL: usize = 10;
@@ -47,12 +48,12 @@ fn writes_exec(function: &Function, inst: Inst) -> bool {
     function.writes(inst, RegOperand::read(reg::EXEC))
 }
 
-fn is_exec(function: &Function, operand: Operand) -> bool {
+pub(crate) fn is_exec(function: &Function, operand: Operand) -> bool {
     operand.phys() == Some(function.subtarget().exec())
 }
 
 /// Whether what `inst` does depends on exec. A copy of vector registers does, without saying so.
-fn depends_on_exec(function: &Function, inst: Inst) -> bool {
+pub(crate) fn depends_on_exec(function: &Function, inst: Inst) -> bool {
     let instruction = function.inst(inst);
     let copies_lanes = || {
         instruction.opcode == op::COPY
