@@ -17,9 +17,11 @@ use crate::process::{output_of, save};
 use crate::project_root;
 
 /// Where llc's pipeline is stopped, and the passes that then run.
-const STAGES: [(&str, &str); 4] = [
+const STAGES: [(&str, &str); 6] = [
     ("si-fold-operands", "si-fold-operands,dead-mi-elimination"),
     ("si-shrink-instructions", "si-shrink-instructions"),
+    ("si-lower-control-flow", "si-lower-control-flow"),
+    ("si-optimize-exec-masking-pre-ra", "si-optimize-exec-masking-pre-ra"),
     ("si-optimize-exec-masking", "si-optimize-exec-masking"),
     ("si-shrink-instructions,1", "si-shrink-instructions"),
 ];
