@@ -29,7 +29,7 @@ pub enum Pass {
     FoldOperands,
     /// Chooses shorter encodings, before or after register allocation.
     ShrinkInstructions,
-    /// Turns the pseudos of divergent control flow into code on exec. It may split and remove blocks.
+    /// Turns the pseudos of divergent control flow into code on exec. It may edit blocks.
     LowerControlFlow,
     /// Tightens the code on lane masks, just before register allocation.
     OptimizeExecMaskingPreRa,

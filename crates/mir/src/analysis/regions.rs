@@ -1,7 +1,7 @@
 //! How the control-flow pseudos nest, before they are lowered.
 //!
-//! A region is the code that one mask restores exec from: `SI_IF` and `SI_ELSE` open one, and
-//! so does the header of an `SI_LOOP`. One walk in reverse postorder gives each block the region that
+//! A region is the code that one mask restores exec from: `SI_IF` and `SI_ELSE` open one, and so
+//! does the header of an `SI_LOOP`. One walk in reverse postorder gives each block the region that
 //! it starts in. An `SI_END_CF` is *balanced* if it closes the very region that it stands in. Exec
 //! then returns to what it was before that region, and has held no other lanes in between.
 //!

@@ -27,7 +27,7 @@ impl Lowering<'_, '_> {
         self.above(pseudo).find(|&inst| editor.writes(inst, mask))
     }
 
-    /// The first instruction after `limit`, or in the block of `pseudo`, that code can stand before.
+    /// The first place for new code after `limit`, or else in the block of `pseudo`.
     fn top(&self, pseudo: Inst, limit: Option<Inst>) -> Option<Inst> {
         let editor = &*self.editor;
         let first = match limit {
@@ -97,16 +97,17 @@ impl Lowering<'_, '_> {
 
     /// `exec = S_OR exec, mask`, at the top of the block.
     ///
-    /// If the block first writes the mask or exec, it stays where it is and ends the block. The
-    /// allocator, which reloads the mask before it, then puts no vector code there.
+    /// If the block first stores, or writes the mask or exec, it stays where it is and ends the
+    /// block. The allocator, which reloads the mask before it, then puts no vector code there.
     pub(super) fn lower_end(&mut self, pseudo: Inst) -> Option<()> {
         let (masks, mask) = (self.masks, self.editor.inst(pseudo).reg(0)?);
         let restore =
             |opcode, mask| self.editor.draft(opcode, [masks.write_exec(), masks.read_exec(), mask]);
         let follows_restore =
             |ceiling| [masks.or, masks.or_term].contains(&self.editor.opcode(ceiling));
-        let can_rise =
-            self.writer_above(pseudo, mask).is_none() && self.ceiling.is_none_or(follows_restore);
+        let can_rise = !self.follows_store
+            && self.writer_above(pseudo, mask).is_none()
+            && self.ceiling.is_none_or(follows_restore);
         let [hoisted, plain, terminator] = [
             restore(masks.or, self.hoisted(pseudo, mask)),
             restore(masks.or, mask.into()),
@@ -136,7 +137,7 @@ impl Lowering<'_, '_> {
             self.restores.extend((!sets_scc).then_some((pseudo, pseudo)));
             pseudo
         };
-        self.ceiling = Some(lowered);
+        (self.ceiling, self.follows_store) = (Some(lowered), false);
         Some(())
     }
 }

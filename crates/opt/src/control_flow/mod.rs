@@ -10,7 +10,7 @@ mod redundant;
 
 use lanefold_mir::analysis::{LiveRange, Regions, changes_exec};
 use lanefold_mir::{Block, Inst, VReg};
-use lanefold_target::{Opcode, op, reg};
+use lanefold_target::{Opcode, Property, op, reg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Settings;
@@ -27,6 +27,8 @@ struct Lowering<'e, 'f> {
     scc: LiveRange,
     /// The last instruction so far in this block that a write of exec cannot be moved above.
     ceiling: Option<Inst>,
+    /// Whether a store or a call stands between the ceiling and the instruction in hand.
+    follows_store: bool,
     /// The `SI_END_CF`s whose mask is all that exec held at their `SI_IF`.
     full_restores: FxHashSet<Inst>,
     /// The write of exec that each `SI_END_CF` became, if it could go without harm to SCC.
@@ -59,6 +61,7 @@ pub(crate) fn run(editor: &mut Editor, settings: Settings) {
         regions: Regions::of(editor),
         scc: LiveRange::of(editor, reg::SCC),
         ceiling: None,
+        follows_store: false,
         full_restores: FxHashSet::default(),
         restores: FxHashMap::default(),
         splits: Vec::new(),
@@ -72,7 +75,7 @@ pub(crate) fn run(editor: &mut Editor, settings: Settings) {
 
 impl Lowering<'_, '_> {
     fn lower_block(&mut self, block: Block) {
-        self.ceiling = None;
+        (self.ceiling, self.follows_store) = (None, false);
         let mut next = self.editor.first_inst(block);
         while let Some(inst) = next {
             next = self.editor.next_inst(inst);
@@ -84,7 +87,7 @@ impl Lowering<'_, '_> {
                 op::SI_WATERFALL_LOOP => _ = self.lower_waterfall(inst),
                 op::SI_END_CF => _ = self.lower_end(inst),
                 _ if changes_exec(self.editor, inst) => self.ceiling = Some(inst),
-                _ => {}
+                opcode => self.follows_store |= opcode.has(Property::MAY_STORE | Property::CALL),
             }
         }
         // From the last, so that each instruction moves once.

@@ -13,7 +13,7 @@ use crate::editor::{Editor, Step};
 /// How many instructions after a result its overwriting is looked for.
 const WINDOW: usize = 4;
 
-/// Drops the `killed` flags of virtual registers, of the arguments, and of VCC if it decides a branch.
+/// Drops the `killed` flags of virtual registers, arguments and, if it decides a branch, VCC.
 pub(super) fn clear_kills(editor: &mut Editor) {
     let mut covered = UnitSet::default();
     for entry in editor.blocks().take(1) {
