@@ -1,7 +1,7 @@
 //! An instruction without semantics, as a function of all that it reads.
 
 use lanefold_mir::inline_asm::{self, Effects};
-use lanefold_mir::{Operand, OtherKind, RegFlags, RegOperand};
+use lanefold_mir::{Operand, OtherKind};
 use lanefold_target::{Kind, Name, Opcode, OpcodeMap, OperandType, Property, op, reg};
 
 use crate::cell::stack_pointer;
@@ -55,16 +55,6 @@ fn reach(cx: Context) -> Reach {
     }
 }
 
-/// An implicit VCC is as wide as the wave, however it is written.
-fn sized(cx: Context, operand: RegOperand) -> Operand {
-    match operand.reg.phys() {
-        Some(register) if operand.is(RegFlags::IMPLICIT) => {
-            RegOperand { reg: cx.subtarget().implicit_operand(register).into(), ..operand }.into()
-        }
-        _ => operand.into(),
-    }
-}
-
 /// The dwords that the operand at `position` gives the instruction.
 fn source<'m>(cx: Context<'_, 'm>, position: usize) -> Option<Dwords<'m>> {
     let operand = cx.operand(position)?;
@@ -75,7 +65,7 @@ fn source<'m>(cx: Context<'_, 'm>, position: usize) -> Option<Dwords<'m>> {
         {
             Dwords::new()
         }
-        Operand::Reg(register) => cx.dwords(sized(cx, register), Lanes::Active)?,
+        Operand::Reg(register) => cx.dwords(cx.program.sized(register).into(), Lanes::Active)?,
         _ => {
             // A matrix repeats its constant.
             let class = || cx.instruction.opcode.operands().get(position)?.class(cx.subtarget());
@@ -155,7 +145,7 @@ fn operands<'m>(cx: Context<'_, 'm>) -> Option<(Vec<i64>, Vec<Word<'m>>)> {
 pub(crate) fn run(cx: Context) -> Option<()> {
     let opcode = cx.instruction.opcode;
     let (fields, inputs) = operands(cx)?;
-    let places = cx.instruction.defs().map(|result| cx.place(sized(cx, result)));
+    let places = cx.instruction.defs().map(|result| cx.place(cx.program.sized(result).into()));
     let places: Vec<_> = places.collect::<Option<_>>()?;
     let results: Vec<_> =
         places.iter().flat_map(|place| place.cells().map(Cell::is_vector)).collect();

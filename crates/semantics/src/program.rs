@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use lanefold_mir::{Block, Function, Inst, Operand, RegOperand, print_register};
+use lanefold_mir::{Block, Function, Inst, Operand, RegFlags, RegOperand, print_register};
 use lanefold_target::{Opcode, PhysReg, Property, UnitSet, op, reg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -256,21 +256,29 @@ impl<'f> Program<'f> {
         })
     }
 
+    /// An implicit VCC or exec is as wide as the wave, however it is written.
+    pub(crate) fn sized(&self, operand: RegOperand) -> RegOperand {
+        let subtarget = self.function.subtarget();
+        match operand.reg.phys().filter(|_| operand.is(RegFlags::IMPLICIT)) {
+            Some(reg::VCC) => RegOperand { reg: subtarget.vcc().into(), ..operand },
+            Some(reg::EXEC) => RegOperand { reg: subtarget.exec().into(), ..operand },
+            _ => operand,
+        }
+    }
+
     /// The cells that `step` may write.
     pub fn written(&self, step: Step) -> SmallVec<[Cell; 8]> {
         let instruction = self.function.inst(step.inst);
-        let places = instruction.defs().filter_map(|result| self.layout.place(result));
+        let declared = instruction.opcode.implicit_defs().iter();
+        let declared =
+            declared.map(|&register| RegOperand::write(register).with(RegFlags::IMPLICIT));
+        let places = instruction
+            .defs()
+            .chain(declared)
+            .filter_map(|result| self.layout.place(self.sized(result)));
         match step.action {
             Action::GivePhi(_) => places.map(Layout::incoming).flat_map(Place::cells).collect(),
-            _ => {
-                let declared =
-                    instruction.opcode.implicit_defs().iter().copied().flat_map(Cell::all_of);
-                places
-                    .flat_map(Place::cells)
-                    .chain(declared)
-                    .chain(self.clobbered(step.inst))
-                    .collect()
-            }
+            _ => places.flat_map(Place::cells).chain(self.clobbered(step.inst)).collect(),
         }
     }
 

@@ -7,14 +7,14 @@ use rustc_hash::FxHashMap;
 
 /// When the solver gives up.
 struct Patience {
-    conflicts: u32,
+    conflicts: usize,
     deadline: Instant,
 }
 
 impl Callbacks for Patience {
     fn on_new_clause(&mut self, _: &[Lit], kind: ClauseKind) {
         if kind == ClauseKind::Learnt {
-            let is_late = self.conflicts.is_multiple_of(256) && Instant::now() >= self.deadline;
+            let is_late = self.conflicts.is_multiple_of(64) && Instant::now() >= self.deadline;
             self.conflicts = if is_late { 0 } else { self.conflicts.saturating_sub(1) };
         }
     }
@@ -33,8 +33,8 @@ pub(super) struct Gates {
 }
 
 impl Gates {
-    pub fn new(conflicts: u32, deadline: Instant) -> Gates {
-        let mut solver = Solver::new(SolverOpts::default(), Patience { conflicts, deadline });
+    pub fn new(deadline: Instant) -> Gates {
+        let mut solver = Solver::new(SolverOpts::default(), Patience { conflicts: 0, deadline });
         let yes = Lit::new(solver.new_var_default(), true);
         let mut gates = Gates { solver, yes, choices: FxHashMap::default(), clause: Vec::new() };
         gates.require(&[yes]);
@@ -48,8 +48,9 @@ impl Gates {
         self.solver.add_clause_reuse(&mut self.clause);
     }
 
-    /// Whether all clauses can hold; none if the solver gave up.
-    pub fn solve(&mut self) -> Option<bool> {
+    /// Whether all clauses can hold; none if that takes more than `work`, in conflicts times gates.
+    pub fn solve(&mut self, work: usize) -> Option<bool> {
+        self.solver.cb_mut().conflicts = work / (self.size() + 500);
         let answer = self.solver.solve_limited(&[]);
         (answer != lbool::UNDEF).then(|| answer == lbool::TRUE)
     }

@@ -28,21 +28,17 @@ pub(crate) struct Effort {
     depths: &'static [u32],
     terms: usize,
     gates: usize,
-    conflicts: u32,
+    work: usize,
 }
 
 impl Effort {
     /// For a guess that two values match.
     pub const GUESS: Effort =
-        Effort { depths: &[0, 1, 2, 4], terms: 200, gates: 20_000, conflicts: 2_000 };
+        Effort { depths: &[0, 1, 2, 4], terms: 200, gates: 12_000, work: 2_000_000 };
     /// For a question on which the proof depends.
-    pub const NEED: Effort = Effort {
-        depths: &[0, 1, 2, 4, 8, 32, 1000],
-        terms: 1500,
-        gates: 200_000,
-        conflicts: 30_000,
-    };
-    const EXAMPLE: Effort = Effort { depths: &[], terms: 3000, gates: 200_000, conflicts: 10_000 };
+    pub const NEED: Effort =
+        Effort { depths: &[0, 1, 2, 4, 8, 32, 1000], terms: 1500, gates: 60_000, work: 40_000_000 };
+    const EXAMPLE: Effort = Effort { depths: &[], terms: 3000, gates: 60_000, work: 20_000_000 };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +58,7 @@ impl Question {
         deadline: Instant,
         is_for_example: bool,
     ) -> Option<Circuit<'a>> {
-        let gates = Gates::new(effort.conflicts, deadline);
+        let gates = Gates::new(deadline);
         let mut circuit = Circuit::new(terms, cone, gates, effort.gates, is_for_example)?;
         for literal in
             [circuit.bits(self.context)[0], !circuit.equal(self.values[0], self.values[1])]
@@ -82,7 +78,7 @@ impl Question {
             let cone = Cone::new(terms, &self.roots(), depth, effort.terms, false);
             let circuit = (Instant::now() < deadline)
                 .then(|| self.circuit(terms, &cone, effort, deadline, false));
-            match circuit.flatten().and_then(|mut circuit| circuit.gates.solve()) {
+            match circuit.flatten().and_then(|mut circuit| circuit.gates.solve(effort.work)) {
                 Some(false) => return Answer::Equal,
                 Some(true) if cone.can_grow => {}
                 Some(true) => break,
@@ -96,7 +92,7 @@ impl Question {
     pub fn example(self, terms: &Terms, deadline: Instant) -> Option<Inputs> {
         let cone = Cone::new(terms, &self.roots(), u32::MAX, Effort::EXAMPLE.terms, true);
         let mut circuit = self.circuit(terms, &cone, Effort::EXAMPLE, deadline, true)?;
-        circuit.gates.solve().filter(|&is_possible| is_possible)?;
+        circuit.gates.solve(Effort::EXAMPLE.work).filter(|&is_possible| is_possible)?;
         let value = |term| circuit.gates.value(circuit.bits(term));
         let mut inputs = Inputs::default();
         // What is loaded first is what memory held on entry.
