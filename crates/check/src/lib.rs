@@ -58,33 +58,33 @@ pub fn check(before: &Function, after: &Function, limits: &Limits) -> Verdict {
         return undecided(Cause::NotMachineCode);
     }
     let (programs, deadline) = ([&Program::new(before), &Program::new(after)], limits.deadline());
-    let prover = Prover::new(programs, deadline);
-    let attempt = |method| {
-        prover
-            .as_ref()
-            .map_err(|&obstacle| obstacle.into())
-            .and_then(|prover| prover.attempt(method))
+    let mut search = None;
+    let mut refute = |given: Option<&Inputs>, trials, steps| {
+        let search = search.get_or_insert_with(|| Search::new(programs, deadline));
+        search.run(given, trials, steps).map(|found| Verdict::Differs(found.into()))
     };
-    if let Ok(proof) = attempt(Method::Quick) {
-        return Verdict::Proved(proof);
-    }
-    let mut search = Search::new(programs, deadline);
-    if let Some(found) = search.run(None, 4, 10_000) {
-        return Verdict::Differs(found.into());
-    }
-    let failure = match attempt(Method::Thorough) {
-        Ok(proof) => return Verdict::Proved(proof),
-        Err(failure) => failure,
+    let prover = match Prover::new(programs, deadline) {
+        Ok(prover) => prover,
+        Err(obstacle) => {
+            return refute(None, 2000, 200_000).unwrap_or(Verdict::Undecided(obstacle));
+        }
     };
-    let found = search
-        .run(None, 100, 100_000)
-        .or_else(|| search.run(Some(&failure.example(deadline)?), 12, 50_000))
-        .or_else(|| search.run(None, 2000, 300_000));
-    match found {
-        Some(found) => Verdict::Differs(found.into()),
-        None => attempt(Method::IgnoringSkips)
-            .map_or(Verdict::Undecided(failure.obstacle), Verdict::Proved),
-    }
+    // Each step costs more than the one before it.
+    let quick = prover.attempt(Method::Quick).ok().map(Verdict::Proved);
+    quick.or_else(|| refute(None, 4, 10_000)).unwrap_or_else(|| {
+        match prover.attempt(Method::Thorough) {
+            Ok(proof) => Verdict::Proved(proof),
+            Err(failure) => refute(None, 100, 50_000)
+                .or_else(|| refute(Some(&failure.example(deadline)?), 12, 30_000))
+                .or_else(|| refute(None, 2000, 150_000))
+                .or_else(|| {
+                    let attempt =
+                        prover.skips_differ().then(|| prover.attempt(Method::IgnoringSkips));
+                    attempt?.ok().map(Verdict::Proved)
+                })
+                .unwrap_or(Verdict::Undecided(failure.obstacle)),
+        }
+    })
 }
 
 /// Runs both functions on up to `trials` sets of made-up inputs, and gives one on which they differ.

@@ -33,7 +33,8 @@ mod parallel;
 mod report;
 
 pub use check::{
-    CheckOptions, Checked, Contrast, Finding, Input, Place, Refutation, Summary, Version, check,
+    CheckOptions, Checked, Contrast, Finding, Input, PassCheck, Place, Refutation, Summary,
+    Version, check,
 };
 pub use diagnostic::Diagnostic;
 pub use lanefold_check as checker;

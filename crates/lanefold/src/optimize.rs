@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::num::NonZero;
 use std::{fmt, io};
 
+use lanefold_check::Limits;
 use lanefold_mir::{
     CodeSize, Error, Function, MirFile, Style, TargetFlags, normalize, print_instruction, verify,
 };
 use lanefold_opt::{Log, Pass, Settings};
 
-use crate::{Diagnostic, parallel};
+use crate::{Diagnostic, Finding, Input, PassCheck, parallel};
 
 /// What [`optimize`] should do.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +24,8 @@ pub struct Options {
     pub settings: Settings,
     /// Verify after each pass too. The input is always verified.
     pub verify_each: bool,
+    /// Check what each pass does, within these limits. A difference is then an error.
+    pub check: Option<Limits>,
     /// How functions are printed.
     pub style: Style,
     /// Print nothing, as with `-filetype=null`.
@@ -43,6 +46,8 @@ pub struct FunctionReport {
     pub name: String,
     /// The rules that fired.
     pub log: Log,
+    /// The verdict on each pass that changed it, if they were checked.
+    pub checks: Vec<PassCheck>,
     /// Its size before and after, if they were measured.
     pub sizes: Option<[CodeSize; 2]>,
 }
@@ -109,11 +114,13 @@ fn optimize_text<'s>(
 ) -> Result<(Vec<Cow<'s, str>>, Vec<FunctionReport>), Diagnostic> {
     let describe = |error: Error| Diagnostic::new(name, source, error.offset(), error);
     let file = MirFile::open(source, &options.target).map_err(describe)?;
+    let cost = if options.check.is_some() { crate::check::COST } else { 1 };
     let sizes: Vec<_> =
-        (0..file.function_names().len()).map(|number| file.function_bytes(number)).collect();
+        (0..file.function_names().len()).map(|number| cost * file.function_bytes(number)).collect();
     let results = parallel::map(&sizes, options.threads, |number| {
         let mut document = file.read_function(number)?;
-        let report = optimize_function(&mut document.function, source, options)?;
+        let report =
+            optimize_function(&mut document.function, Input { file: name, text: source }, options)?;
         let mut text = String::new();
         if !options.discard_output {
             document.print(&mut text, options.style);
@@ -129,19 +136,21 @@ fn optimize_text<'s>(
 
 fn optimize_function(
     function: &mut Function,
-    source: &str,
+    input: Input,
     options: &Options,
 ) -> Result<FunctionReport, Error> {
     let passes = match verify(function) {
         Ok(()) => options.passes.as_deref().unwrap_or_else(|| Pass::pipeline_for(function)),
         // It says itself that it is not valid, and no rule can be trusted on such code.
         Err(_) if function.environment.properties.skips_verification => &[],
-        Err(fault) => return Err(fault.locate(source)),
+        Err(fault) => return Err(fault.locate(input.text)),
     };
     let before = options.measure_sizes.then(|| CodeSize::of(function));
     let mut log = Log::new(options.keep_changes);
+    let mut checks = Vec::new();
     for &pass in passes {
         function.forget_edits();
+        let original = options.check.map(|limits| (function.clone(), limits));
         let has_changed = pass.run_with(function, &mut log, options.settings);
         if let Some(inst) = pass.left_unlowered(function) {
             let cause = format_args!(
@@ -151,7 +160,7 @@ fn optimize_function(
             );
             return Err(Error::new(function.source_of(inst), cause));
         }
-        if has_changed && options.verify_each {
+        if has_changed && (options.verify_each || original.is_some()) {
             verify(function).map_err(|fault| {
                 let made = fault
                     .inst
@@ -166,10 +175,21 @@ fn optimize_function(
                 )
             })?;
         }
+        if let Some((original, limits)) = original.filter(|_| has_changed) {
+            let check =
+                PassCheck::new(input, [&original, function], pass, options.settings, &limits);
+            if let Finding::Differs(_) = check.checked.finding {
+                let start = || function.blocks().next().map_or(0, |entry| function[entry].source);
+                let at = check.culprit.as_ref().map_or_else(start, |change| change.source_offset);
+                return Err(Error::new(at, check));
+            }
+            checks.push(check);
+        }
     }
     Ok(FunctionReport {
         name: function.name.clone(),
         log,
+        checks,
         sizes: before.map(|before| [before, CodeSize::of(function)]),
     })
 }

@@ -6,8 +6,20 @@ use lanefold_mir::CodeSize;
 use lanefold_opt::Rule;
 
 use crate::Optimized;
+use crate::Summary;
 
 impl Optimized<'_> {
+    /// The report of `--check`: each rewrite that is not simply proved, and how many are.
+    pub fn verdicts(&self) -> String {
+        let checks = || self.functions.iter().flat_map(|function| &function.checks);
+        let summary: Summary = checks().map(|check| &check.checked.finding).collect();
+        let remarkable = checks().filter(|check| check.checked.finding.reason().is_some());
+        remarkable
+            .map(|check| format!("{check}\n"))
+            .chain([format!("rewrites: {summary}\n")])
+            .collect()
+    }
+
     /// A table of how often each rule fired and, if sizes were measured, of the totals before and
     /// after.
     pub fn stats(&self) -> String {

@@ -222,7 +222,13 @@ impl<'a> Editor<'a> {
         self.log.count(rule);
         self.has_changed = true;
         if let Some(change) = change {
-            self.log.changes.get_or_insert_default().push(change);
+            let changes = self.log.changes.get_or_insert_default();
+            if let Some((wanted, copy)) = &mut self.log.snapshot
+                && changes.len() == *wanted
+            {
+                *copy = Some(Box::new(self.function.clone()));
+            }
+            changes.push(change);
         }
     }
 

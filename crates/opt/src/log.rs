@@ -1,6 +1,6 @@
 //! The record of what the rules did.
 
-use lanefold_mir::Block;
+use lanefold_mir::{Block, Function};
 
 use crate::Rule;
 
@@ -24,12 +24,14 @@ pub struct Change {
 pub struct Log {
     counts: [u64; Rule::ALL.len()],
     pub(crate) changes: Option<Vec<Change>>,
+    /// The number of a change, and the function as it is just after that change.
+    pub(crate) snapshot: Option<(usize, Option<Box<Function>>)>,
 }
 
 impl Log {
     /// An empty log. Keeping changes costs the time to print each one.
     pub fn new(keeps_changes: bool) -> Log {
-        Log { counts: [0; Rule::ALL.len()], changes: keeps_changes.then(Vec::new) }
+        Log { counts: [0; Rule::ALL.len()], changes: keeps_changes.then(Vec::new), snapshot: None }
     }
 
     pub(crate) fn count(&mut self, rule: Rule) {

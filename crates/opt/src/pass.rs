@@ -7,7 +7,7 @@ use lanefold_mir::{Function, Inst};
 use lanefold_target::{UnknownName, op};
 
 use crate::editor::Editor;
-use crate::{Log, control_flow, dead_code, exec, fold, pre_ra, shrink};
+use crate::{Change, Log, Rule, control_flow, dead_code, exec, fold, pre_ra, shrink};
 
 /// What llc's flags change about the passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,6 +121,29 @@ impl Pass {
     pub fn left_unlowered(self, function: &Function) -> Option<Inst> {
         lanefold_mir::only_if(self == Pass::LowerControlFlow)?;
         function.all_insts().find(|&inst| control_flow::is_pseudo(function.opcode(inst)))
+    }
+
+    /// The change to `function` that makes `is_wrong` true, if it is true in the end. This runs the
+    /// pass again for each step of a bisection.
+    pub fn first_change_where(
+        self,
+        function: &Function,
+        settings: Settings,
+        mut is_wrong: impl FnMut(&Function) -> bool,
+    ) -> Option<Change> {
+        let run = |number| {
+            let mut log = Log::new(true);
+            log.snapshot = Some((number, None));
+            self.run_with(&mut function.clone(), &mut log, settings);
+            log
+        };
+        let changes = run(usize::MAX).changes?;
+        let edits: Vec<_> =
+            (0..changes.len()).filter(|&number| changes[number].rule != Rule::Hint).collect();
+        let first = edits.partition_point(|&number| {
+            !run(number).snapshot.and_then(|(_, copy)| copy).is_some_and(|copy| is_wrong(&copy))
+        });
+        Some(changes[*edits.get(first)?].clone())
     }
 }
 

@@ -55,13 +55,29 @@ impl Matcher {
         }
     }
 
-    /// Whether the answer to a question that is only a guess is yes.
-    pub fn confirms(&mut self, terms: &Terms, question: Question) -> bool {
+    /// In how many samples the two values differ: with the context holding, and at all.
+    fn differences(&mut self, terms: &Terms, question: Question) -> [usize; 2] {
         let [holds, a, b] = [question.context, question.values[0], question.values[1]]
             .map(|term| *self.samples.of(terms, term));
-        if self.misses == MISSES
-            || (0..a.len()).any(|number| holds[number] == 1 && a[number] != b[number])
-        {
+        let differing = || (0..Samples::COUNT).filter(|&number| a[number] != b[number]);
+        [differing().filter(|&number| holds[number] == 1).count(), differing().count()]
+    }
+
+    /// Answers a question on which the proof depends. Values that never agree in the samples could
+    /// only be equal if the context never held, which is not worth a long search.
+    pub fn decide(&mut self, terms: &Terms, question: Question) -> Answer {
+        if self.differences(terms, question)[1] < Samples::COUNT {
+            return question.ask(terms, Effort::NEED, self.deadline);
+        }
+        match question.ask(terms, Effort::GUESS, self.deadline) {
+            Answer::Equal => Answer::Equal,
+            _ => Answer::MayDiffer,
+        }
+    }
+
+    /// Whether the answer to a question that is only a guess is yes.
+    pub fn confirms(&mut self, terms: &Terms, question: Question) -> bool {
+        if self.misses == MISSES || self.differences(terms, question)[0] > 0 {
             return false;
         }
         let is_equal = question.ask(terms, Effort::GUESS, self.deadline) == Answer::Equal;

@@ -15,7 +15,7 @@ use std::time::Instant;
 
 use lanefold_semantics::{Op, Program};
 
-use crate::solver::{Answer, Effort, Question};
+use crate::solver::{Answer, Question};
 use crate::terms::{Side, Term, Terms};
 use crate::{Cause, Inputs, Obstacle, Proof};
 use guesses::Guesses;
@@ -70,6 +70,15 @@ impl<'a> Prover<'a> {
         Ok(Prover { programs, orders, deadline })
     }
 
+    /// Whether one of the two has more branches over code that no lane would run.
+    pub fn skips_differ(&self) -> bool {
+        let [old, new] = self.programs.map(|program| {
+            let steps = program.function.blocks().flat_map(|block| program.steps(block));
+            steps.filter(|&&step| program.target(step).is_some() && program.skips(step)).count()
+        });
+        old != new
+    }
+
     pub fn attempt(&self, method: Method) -> Result<Proof, Box<Failure>> {
         let [before, after] = self.programs;
         let mut shared = Shared {
@@ -92,6 +101,7 @@ impl<'a> Prover<'a> {
             if guesses.changed.take().is_none() {
                 return Comparison {
                     terms: shared.terms,
+                    matcher: shared.matcher,
                     method,
                     deadline: self.deadline,
                     open: None,
@@ -109,6 +119,7 @@ impl<'a> Prover<'a> {
 /// Matches the events of the two functions.
 struct Comparison {
     terms: Terms,
+    matcher: Option<Matcher>,
     method: Method,
     deadline: Instant,
     open: Option<(Question, Answer)>,
@@ -200,10 +211,10 @@ impl Comparison {
             return true;
         }
         let question = Question { context, values: [a, b] };
-        let answer = match self.method {
-            Method::Quick => Answer::MayDiffer,
-            _ => question.ask(&self.terms, Effort::NEED, self.deadline),
-        };
+        let answer = self
+            .matcher
+            .as_mut()
+            .map_or(Answer::MayDiffer, |matcher| matcher.decide(&self.terms, question));
         self.open = Some((question, answer)).filter(|_| answer != Answer::Equal);
         self.open.is_none()
     }

@@ -1,6 +1,6 @@
 //! Makes a counterexample small enough to read: few lanes, and zeros wherever they will do.
 
-use lanefold_semantics::{Cell, Space};
+use lanefold_semantics::{Cell, Space, ones};
 use lanefold_target::reg;
 
 use crate::{Inputs, lanes_of};
@@ -47,22 +47,30 @@ impl Shrinker<'_> {
         Some(())
     }
 
-    fn run(&mut self, wave_size: u32) -> Option<()> {
+    /// Leaves the fewest lanes, and makes them the first ones.
+    fn fewer_lanes(&mut self, wave_size: u32) -> Option<()> {
         let lanes: Vec<_> = lanes_of(self.inputs.exec(wave_size)).collect();
         self.remove(&lanes, |inputs, lane| {
             let exec = inputs.exec(wave_size) & !(1 << lane);
             inputs.set_register(reg::EXEC, &[exec]);
         })?;
         let exec = self.inputs.exec(wave_size);
-        self.attempt(|inputs| {
-            for values in inputs.registers.values_mut().filter(|values| values.len() > 1) {
-                lanes_of(!exec)
-                    .take_while(|&lane| lane < values.len())
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|lane| values[lane] = 0);
-            }
+        let is_moved = self.attempt(|inputs| {
+            each_vector(inputs, |values| {
+                lanes_of(exec).map(|lane| values[lane]).chain([0]).collect()
+            });
+            inputs.set_register(reg::EXEC, &[ones(exec.count_ones())]);
         })?;
+        let keep_active = |values: &[u32]| {
+            (0..).zip(values).map(|(lane, value)| value * (exec >> lane & 1) as u32).collect()
+        };
+        if !is_moved {
+            self.attempt(|inputs| each_vector(inputs, keep_active))?;
+        }
+        Some(())
+    }
+
+    fn fewer_values(&mut self, first_lane: usize) -> Option<()> {
         let registers = self
             .inputs
             .registers
@@ -75,15 +83,37 @@ impl Shrinker<'_> {
             Item::Register(cell) => _ = inputs.registers.remove(&cell),
             Item::Memory(key) => _ = inputs.memory.remove(&key),
         })?;
-        let vectors = self.inputs.registers.iter().filter(|(_, values)| values.len() > 1);
-        let vectors: Vec<_> = vectors.map(|(&cell, _)| cell).collect();
-        self.remove(&vectors, |inputs, cell| {
+        let cells: Vec<_> =
+            self.inputs.registers.keys().copied().filter(|&cell| !is_exec(cell)).collect();
+        self.remove(&cells, |inputs, cell| {
             inputs
                 .registers
                 .entry(cell)
-                .and_modify(|values| *values = vec![values[exec.trailing_zeros() as usize]]);
-        })
+                .and_modify(|values| *values = vec![values[first_lane.min(values.len() - 1)]]);
+        })?;
+        // Small numbers and plain floats are easier to follow.
+        const PLAIN: [u32; 7] = [1, 2, 3, 0x10, 0x3f80_0000, 0x1_0000, u32::MAX];
+        for cell in cells {
+            for lane in 0..self.inputs.registers[&cell].len().min(4) {
+                let old = self.inputs.registers[&cell][lane];
+                for plain in PLAIN.into_iter().take_while(|&plain| old != 0 && plain != old) {
+                    let change = |inputs: &mut Inputs| {
+                        _ = inputs.registers.entry(cell).and_modify(|values| values[lane] = plain)
+                    };
+                    if self.attempt(change)? {
+                        break;
+                    }
+                }
+            }
+        }
+        Some(())
     }
+}
+
+/// Replaces the lanes of each register that has several.
+fn each_vector(inputs: &mut Inputs, change: impl Fn(&[u32]) -> Vec<u32>) {
+    let vectors = inputs.registers.values_mut().filter(|values| values.len() > 1);
+    vectors.for_each(|values| *values = change(values));
 }
 
 /// Smaller inputs on which the difference stays. `still_differs` gives none to end the search.
@@ -94,6 +124,7 @@ pub(super) fn shrink(
 ) -> Inputs {
     inputs.memory.retain(|_, value| *value != 0);
     let mut shrinker = Shrinker { inputs, still_differs };
-    shrinker.run(wave_size);
+    shrinker.fewer_lanes(wave_size);
+    shrinker.fewer_values(shrinker.inputs.exec(wave_size).trailing_zeros() as usize);
     shrinker.inputs
 }

@@ -6,6 +6,7 @@ mod gates;
 
 use std::time::Instant;
 
+use lanefold_mir::only_if;
 use lanefold_semantics::{Cell, Space};
 use lanefold_target::reg;
 
@@ -38,7 +39,7 @@ impl Effort {
     /// For a question on which the proof depends.
     pub const NEED: Effort =
         Effort { depths: &[0, 1, 2, 4, 8, 32, 1000], terms: 1500, gates: 60_000, work: 40_000_000 };
-    const EXAMPLE: Effort = Effort { depths: &[], terms: 3000, gates: 60_000, work: 20_000_000 };
+    const EXAMPLE: Effort = Effort { depths: &[], terms: 1500, gates: 40_000, work: 8_000_000 };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +92,7 @@ impl Question {
     /// Inputs on which the two might differ, with one lane active. Only a run can tell.
     pub fn example(self, terms: &Terms, deadline: Instant) -> Option<Inputs> {
         let cone = Cone::new(terms, &self.roots(), u32::MAX, Effort::EXAMPLE.terms, true);
+        only_if(cone.terms.len() < Effort::EXAMPLE.terms)?;
         let mut circuit = self.circuit(terms, &cone, Effort::EXAMPLE, deadline, true)?;
         circuit.gates.solve(Effort::EXAMPLE.work).filter(|&is_possible| is_possible)?;
         let value = |term| circuit.gates.value(circuit.bits(term));

@@ -8,10 +8,8 @@ use smallvec::SmallVec;
 use super::{Kind, Term, Terms};
 use crate::interpret::hash;
 
-const COUNT: usize = 12;
-
 #[derive(Default)]
-pub(crate) struct Samples(Vec<[u64; COUNT]>);
+pub(crate) struct Samples(Vec<[u64; Samples::COUNT]>);
 
 /// An arbitrary value for sample `number`. In some samples values are small, so that some are equal.
 fn arbitrary(key: impl std::hash::Hash, number: usize) -> u64 {
@@ -24,8 +22,10 @@ fn arbitrary(key: impl std::hash::Hash, number: usize) -> u64 {
 }
 
 impl Samples {
+    pub const COUNT: usize = 12;
+
     /// The samples of `term`.
-    pub fn of(&mut self, terms: &Terms, term: Term) -> &[u64; COUNT] {
+    pub fn of(&mut self, terms: &Terms, term: Term) -> &[u64; Samples::COUNT] {
         for next in terms.all().take(term.index() + 1).skip(self.0.len()) {
             let width = terms.width(next);
             self.0

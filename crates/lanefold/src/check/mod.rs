@@ -2,6 +2,7 @@
 
 mod finding;
 mod json;
+mod pass;
 mod reproduce;
 mod text;
 
@@ -12,9 +13,13 @@ use lanefold_mir::{Error, Function, MirFile, TargetFlags, normalize, verify};
 use rustc_hash::FxHashMap;
 
 pub use finding::{Checked, Contrast, Finding, Place, Refutation, Version};
+pub use pass::PassCheck;
 pub use text::Summary;
 
 use crate::{Diagnostic, parallel};
+
+/// About how many times the work of a pass a check is.
+pub(crate) const COST: usize = 8;
 
 /// What [`check`] should do.
 #[derive(Clone, Debug, Default)]
@@ -125,8 +130,7 @@ pub fn check(
     };
     let sizes: Vec<_> = pairs.iter().map(|(_, numbers)| bytes(numbers)).collect();
     let total = sizes.iter().sum();
-    // A check is several times the work of a pass.
-    let work: Vec<_> = sizes.iter().map(|size| size * 8).collect();
+    let work: Vec<_> = sizes.iter().map(|size| size * COST).collect();
     let results = parallel::map(&work, options.threads, |pair| {
         let (name, numbers) = pairs[pair];
         let read = |side: usize| {

@@ -8,7 +8,7 @@ use lanefold::{Options, Pass, Settings, Style};
 
 use crate::files::{self, Source};
 use crate::flags::{self, joined, list, plain, valued};
-use crate::{Failure, target};
+use crate::{Failure, check, target};
 
 const MORE_HELP: &str = "\
 Flags may be written as llc takes them: -mcpu=gfx900, -mcpu gfx900 or --mcpu=gfx900.
@@ -63,6 +63,11 @@ pub fn command() -> Command {
                 .value_name("LANGUAGE")
                 .value_parser(["mir"])
                 .help("The language of the input"),
+            plain(
+                "check",
+                "Check each pass as it runs, and fail if one changes what a function does",
+            ),
+            check::timeout().requires("check"),
             plain("stats", "Report how often each rule fired, and the size before and after"),
             plain("diff", "Report each change, with the name of its rule"),
             flags::threads(),
@@ -93,6 +98,7 @@ fn options(matches: &ArgMatches) -> Result<Options, Failure> {
                 != Some(&false),
         },
         verify_each: is_on("verify-machineinstrs") || verifies == Some(true),
+        check: is_on("check").then(|| check::limits(matches)),
         style: if is_on("simplify-mir") { Style::Simplified } else { Style::Full },
         discard_output: matches.get_one::<String>("filetype").is_some_and(|kind| kind == "null"),
         measure_sizes: is_on("stats"),
@@ -111,6 +117,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     let reports = [
         options.keep_changes.then(|| optimized.diff()),
         options.measure_sizes.then(|| optimized.stats()),
+        options.check.map(|_| optimized.verdicts()),
     ];
     reports
         .into_iter()

@@ -1,78 +1,62 @@
 //! Operations whose result is known, or is one of their sources.
 
 use lanefold_mir::{Inst, Operand, RegFlags, only_if};
+use lanefold_semantics::evaluate;
 use lanefold_target::{Name, Opcode, op};
 
 use crate::Rule;
 use crate::editor::{Editor, Step};
 use crate::moves::{self, has_one_live_result};
 
-/// A 32-bit operation on bits.
-#[derive(Clone, Copy, PartialEq)]
-enum Bits {
-    Not,
+/// What a source of 0 or of all ones does to a 32-bit operation on bits.
+#[derive(Clone, Copy)]
+enum Identities {
     And,
     Or,
     Xor,
-    Nand,
-    Nor,
-    Xnor,
-    AndNot,
-    OrNot,
-    ShiftLeft,
-    ShiftRight,
-    ShiftRightSigned,
+    None,
 }
 
-impl Bits {
-    /// The operation of `opcode`, and whether it takes its sources in reverse.
-    fn of(opcode: Opcode) -> Option<(Bits, bool)> {
+impl Identities {
+    /// Those of `opcode`, if it is one that is evaluated.
+    fn of(opcode: Opcode) -> Option<Identities> {
         Some(match opcode {
-            op::S_NOT_B32 | op::V_NOT_B32_e32 | op::V_NOT_B32_e64 => (Bits::Not, false),
-            op::S_AND_B32 | op::V_AND_B32_e32 | op::V_AND_B32_e64 => (Bits::And, false),
-            op::S_OR_B32 | op::V_OR_B32_e32 | op::V_OR_B32_e64 => (Bits::Or, false),
-            op::S_XOR_B32 | op::V_XOR_B32_e32 | op::V_XOR_B32_e64 => (Bits::Xor, false),
-            op::S_NAND_B32 => (Bits::Nand, false),
-            op::S_NOR_B32 => (Bits::Nor, false),
-            op::S_XNOR_B32 => (Bits::Xnor, false),
-            op::S_ANDN2_B32 => (Bits::AndNot, false),
-            op::S_ORN2_B32 => (Bits::OrNot, false),
-            op::S_LSHL_B32 | op::V_LSHL_B32_e32 | op::V_LSHL_B32_e64 => (Bits::ShiftLeft, false),
-            op::S_LSHR_B32 | op::V_LSHR_B32_e32 | op::V_LSHR_B32_e64 => (Bits::ShiftRight, false),
-            op::S_ASHR_I32 | op::V_ASHR_I32_e32 | op::V_ASHR_I32_e64 => {
-                (Bits::ShiftRightSigned, false)
-            }
-            op::V_LSHLREV_B32_e32 | op::V_LSHLREV_B32_e64 => (Bits::ShiftLeft, true),
-            op::V_LSHRREV_B32_e32 | op::V_LSHRREV_B32_e64 => (Bits::ShiftRight, true),
-            op::V_ASHRREV_I32_e32 | op::V_ASHRREV_I32_e64 => (Bits::ShiftRightSigned, true),
+            op::S_AND_B32 | op::V_AND_B32_e32 | op::V_AND_B32_e64 => Identities::And,
+            op::S_OR_B32 | op::V_OR_B32_e32 | op::V_OR_B32_e64 => Identities::Or,
+            op::S_XOR_B32 | op::V_XOR_B32_e32 | op::V_XOR_B32_e64 => Identities::Xor,
+            op::S_NOT_B32
+            | op::V_NOT_B32_e32
+            | op::V_NOT_B32_e64
+            | op::S_NAND_B32
+            | op::S_NOR_B32
+            | op::S_XNOR_B32
+            | op::S_ANDN2_B32
+            | op::S_ORN2_B32
+            | op::S_LSHL_B32
+            | op::V_LSHL_B32_e32
+            | op::V_LSHL_B32_e64
+            | op::S_LSHR_B32
+            | op::V_LSHR_B32_e32
+            | op::V_LSHR_B32_e64
+            | op::S_ASHR_I32
+            | op::V_ASHR_I32_e32
+            | op::V_ASHR_I32_e64
+            | op::V_LSHLREV_B32_e32
+            | op::V_LSHLREV_B32_e64
+            | op::V_LSHRREV_B32_e32
+            | op::V_LSHRREV_B32_e64
+            | op::V_ASHRREV_I32_e32
+            | op::V_ASHRREV_I32_e64 => Identities::None,
             _ => return None,
         })
     }
 
-    fn evaluate(self, a: i32, b: i32) -> i32 {
-        match self {
-            Bits::Not => !a,
-            Bits::And => a & b,
-            Bits::Or => a | b,
-            Bits::Xor => a ^ b,
-            Bits::Nand => !(a & b),
-            Bits::Nor => !(a | b),
-            Bits::Xnor => !(a ^ b),
-            Bits::AndNot => a & !b,
-            Bits::OrNot => a | !b,
-            // The hardware too uses only the low five bits of the amount.
-            Bits::ShiftLeft => a.wrapping_shl(b as u32),
-            Bits::ShiftRight => (a as u32).wrapping_shr(b as u32) as i32,
-            Bits::ShiftRightSigned => a.wrapping_shr(b as u32),
-        }
-    }
-
     /// The result when one source is `constant` and the other is `other`, if that needs no
     /// operation.
-    fn identity(self, constant: i32, other: Operand) -> Option<Operand> {
-        match (self, constant) {
-            (Bits::And, -1) | (Bits::Or | Bits::Xor, 0) => Some(other),
-            (Bits::And, 0) | (Bits::Or, -1) => Some(Operand::Imm(constant.into())),
+    fn apply(self, constant: i64, other: Operand) -> Option<Operand> {
+        match (self, constant as i32) {
+            (Self::And, -1) | (Self::Or | Self::Xor, 0) => Some(other),
+            (Self::And, all @ 0) | (Self::Or, all @ -1) => Some(Operand::Imm(all.into())),
             _ => None,
         }
     }
@@ -89,18 +73,18 @@ fn replace_by_value(editor: &mut Editor, rule: Rule, inst: Inst, value: Operand)
 /// Evaluates a bit operation on constants, or drops one with 0 or all ones.
 pub(super) fn simplify(editor: &mut Editor, inst: Inst) -> Option<()> {
     let instruction = editor.inst(inst);
-    let (operation, is_reversed) =
-        Bits::of(instruction.opcode).filter(|_| editor.block_of(inst).is_some())?;
-    let first = instruction.named(Name::SRC0)?;
-    let second = instruction.named(Name::SRC1).unwrap_or(first);
-    let (a, b) = if is_reversed { (second, first) } else { (first, second) };
-    let (rule, value) =
-        match [a, b].map(|source| moves::constant(editor, source).map(|value| value as i32)) {
-            [Some(a), Some(b)] => (Rule::Evaluate, Operand::Imm(operation.evaluate(a, b).into())),
-            [Some(constant), None] => (Rule::BitIdentity, operation.identity(constant, b)?),
-            [None, Some(constant)] => (Rule::BitIdentity, operation.identity(constant, a)?),
-            [None, None] => return None,
-        };
+    let opcode = instruction.opcode;
+    let identities = Identities::of(opcode).filter(|_| editor.block_of(inst).is_some())?;
+    let a = instruction.named(Name::SRC0)?;
+    let b = instruction.named(Name::SRC1).unwrap_or(a);
+    let (rule, value) = match [a, b].map(|source| moves::constant(editor, source)) {
+        [Some(a), Some(b)] => {
+            (Rule::Evaluate, Operand::Imm((evaluate(opcode, &[a, b])? as i32).into()))
+        }
+        [Some(constant), None] => (Rule::BitIdentity, identities.apply(constant, b)?),
+        [None, Some(constant)] => (Rule::BitIdentity, identities.apply(constant, a)?),
+        [None, None] => return None,
+    };
     replace_by_value(editor, rule, inst, value)
 }
 
