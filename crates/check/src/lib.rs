@@ -70,21 +70,22 @@ pub fn check(before: &Function, after: &Function, limits: &Limits) -> Verdict {
         }
     };
     // Each step costs more than the one before it.
-    let quick = prover.attempt(Method::Quick).ok().map(Verdict::Proved);
-    quick.or_else(|| refute(None, 4, 10_000)).unwrap_or_else(|| {
-        match prover.attempt(Method::Thorough) {
-            Ok(proof) => Verdict::Proved(proof),
-            Err(failure) => refute(None, 100, 50_000)
-                .or_else(|| refute(Some(&failure.example(deadline)?), 12, 30_000))
-                .or_else(|| refute(None, 2000, 150_000))
-                .or_else(|| {
-                    let attempt =
-                        prover.skips_differ().then(|| prover.attempt(Method::IgnoringSkips));
-                    attempt?.ok().map(Verdict::Proved)
-                })
-                .unwrap_or(Verdict::Undecided(failure.obstacle)),
-        }
-    })
+    let failure = match prover.attempt(Method::Quick) {
+        Ok(proof) => return Verdict::Proved(proof),
+        Err(failure) if failure.is_final() => failure,
+        Err(_) => match refute(None, 4, 10_000).ok_or_else(|| prover.attempt(Method::Thorough)) {
+            Ok(differs) => return differs,
+            Err(Ok(proof)) => return Verdict::Proved(proof),
+            Err(Err(failure)) => failure,
+        },
+    };
+    let ignoring_skips =
+        || prover.skips_differ().then(|| prover.attempt(Method::IgnoringSkips))?.ok();
+    refute(None, 100, 50_000)
+        .or_else(|| refute(Some(&failure.example(deadline)?), 12, 30_000))
+        .or_else(|| refute(None, 2000, 150_000))
+        .or_else(|| ignoring_skips().map(Verdict::Proved))
+        .unwrap_or(Verdict::Undecided(failure.obstacle))
 }
 
 /// Runs both functions on up to `trials` sets of made-up inputs, and gives one on which they differ.

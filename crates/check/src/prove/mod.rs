@@ -29,9 +29,9 @@ const MAX_ROUNDS: u32 = 200;
 /// How to go about a proof.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Method {
-    /// Only simplification.
+    /// Simplification, and the solver only where an effect's own values differ.
     Quick,
-    /// With the solver.
+    /// With the solver for each value that has no counterpart.
     Thorough,
     /// The same, taking it that a branch over code which no lane would run changes nothing.
     IgnoringSkips,
@@ -45,6 +45,12 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
+    /// Whether the solver has had its say.
+    pub fn is_final(&self) -> bool {
+        self.obstacle.cause == Cause::Value
+            && self.open.as_ref().is_some_and(|(terms, question)| question.is_local(terms))
+    }
+
     /// Inputs that might show a difference.
     pub fn example(&self, deadline: Instant) -> Option<Inputs> {
         self.open.as_ref().and_then(|(terms, question)| question.example(terms, deadline))
@@ -101,7 +107,7 @@ impl<'a> Prover<'a> {
             if guesses.changed.take().is_none() {
                 return Comparison {
                     terms: shared.terms,
-                    matcher: shared.matcher,
+                    matcher: shared.matcher.unwrap_or_else(|| Matcher::new(self.deadline)),
                     method,
                     deadline: self.deadline,
                     open: None,
@@ -119,7 +125,7 @@ impl<'a> Prover<'a> {
 /// Matches the events of the two functions.
 struct Comparison {
     terms: Terms,
-    matcher: Option<Matcher>,
+    matcher: Matcher,
     method: Method,
     deadline: Instant,
     open: Option<(Question, Answer)>,
@@ -211,10 +217,9 @@ impl Comparison {
             return true;
         }
         let question = Question { context, values: [a, b] };
-        let answer = self
-            .matcher
-            .as_mut()
-            .map_or(Answer::MayDiffer, |matcher| matcher.decide(&self.terms, question));
+        let is_asked = self.method != Method::Quick || question.is_local(&self.terms);
+        let answer =
+            if is_asked { self.matcher.decide(&self.terms, question) } else { Answer::MayDiffer };
         self.open = Some((question, answer)).filter(|_| answer != Answer::Equal);
         self.open.is_none()
     }

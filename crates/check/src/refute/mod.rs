@@ -12,7 +12,7 @@ use lanefold_target::Property;
 use rustc_hash::FxHashSet;
 
 use crate::interpret::{Start, run_from};
-use crate::{Counterexample, Inputs, Run, Settings, StandIns};
+use crate::{Action, Counterexample, Event, Inputs, Run, Settings, StandIns};
 use compare::Found;
 use draw::Draw;
 
@@ -39,7 +39,7 @@ impl<'a> Search<'a> {
                 .collect::<FxHashSet<_>>()
         });
         let before = Settings {
-            step_limit: 20_000 + 4 * functions[0].inst_capacity() as u64,
+            step_limit: 0,
             stand_ins: if new.is_subset(&old) { StandIns::ForInputs } else { StandIns::Unknown },
             tracks_undefined: true,
             is_cautious: true,
@@ -59,12 +59,15 @@ impl<'a> Search<'a> {
     fn replay(&mut self, start: &dyn Start, exec: impl Fn() -> u64) -> Option<(Found, [Run; 2])> {
         /// What setting up a run costs, in steps.
         const OVERHEAD: u64 = 20;
-        let runs =
-            [0, 1].map(|side| run_from(self.programs[side], start, self.settings[side], None));
-        let lanes = u64::from(exec().count_ones());
-        self.steps += runs.iter().map(|run| (OVERHEAD + run.steps) * (1 + lanes / 4)).sum::<u64>();
-        let found = compare::first_difference(&runs, self.programs[0], start, exec())
-            .filter(|_| lanes > 0)?;
+        let mut run = |side: usize| {
+            let run = run_from(self.programs[side], start, self.settings[side], None);
+            self.steps += (OVERHEAD + run.steps) * u64::from(1 + exec().count_ones() / 4);
+            // Stores are compared at the next other event.
+            let is_store = |event: &Event| matches!(event.action, Action::Store { .. });
+            (exec() != 0 && !run.events.iter().all(is_store)).then_some(run)
+        };
+        let runs = [run(0)?, run(1)?];
+        let found = compare::first_difference(&runs, self.programs[0], start, exec())?;
         Some((found, runs))
     }
 
@@ -84,6 +87,11 @@ impl<'a> Search<'a> {
         let constants = self.constants.clone();
         for _ in 0..trials {
             let draw = Draw::new(self.seed, wave_size, &constants, given);
+            // Most inputs that make a loop long make it far too long, so few runs are long.
+            let patience = [4, 1, 1, 1, 4, 1, 1, 16, 1, 1, 1][self.seed as usize % 11];
+            let step_limit =
+                patience * (400 + 2 * self.programs[0].function.inst_capacity() as u64);
+            self.settings.iter_mut().for_each(|settings| settings.step_limit = step_limit);
             self.seed += 1;
             if self.replay(&draw, || draw.drawn.borrow().exec(wave_size)).is_some() {
                 return self.explain(draw.drawn.into_inner());

@@ -73,6 +73,15 @@ impl Question {
         [self.values[0], self.values[1], self.context]
     }
 
+    /// Whether the two are made in a few steps from values that both functions have, so that no
+    /// search for more such values would change the answer.
+    pub fn is_local(self, terms: &Terms) -> bool {
+        const FEW: usize = 40;
+        let cone = Cone::new(terms, &self.values, 0, FEW, false);
+        cone.terms.len() < FEW
+            && cone.terms.iter().all(|&term| cone.is_open(term) || terms.is_shared(term))
+    }
+
     /// Asks with ever more of what the two have in common, until the answer is clear.
     pub fn ask(self, terms: &Terms, effort: Effort, deadline: Instant) -> Answer {
         for &depth in effort.depths {
