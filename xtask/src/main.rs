@@ -29,6 +29,9 @@ enum Task {
         /// Take every Nth module, for a quick look
         #[arg(long, default_value = "1", value_name = "N")]
         every: std::num::NonZero<usize>,
+        /// Measure only this part
+        #[arg(long)]
+        only: Option<bench::Part>,
     },
 }
 
@@ -49,6 +52,6 @@ fn main() -> Result<()> {
         Task::Corpus(folder) => {
             corpus::build(&folder.path).map(|modules| println!("{} modules", modules.len()))
         }
-        Task::Bench { corpus, every } => bench::run(&corpus.path, every.get()),
+        Task::Bench { corpus, every, only } => bench::run(&corpus.path, every.get(), only),
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! [`interpret`] runs a function on a simulated wave. [`check`] proves that one function can take the
 //! place of another, or finds inputs on which the two differ. Both take functions that
-//! [`verify`](lanefold_mir::verify) accepts, and know nothing of how a rewrite was made.
+//! [`verify`] accepts, and know nothing of how a rewrite was made.
 
 mod interpret;
 mod prove;
@@ -13,7 +13,7 @@ mod verdict;
 
 use std::time::{Duration, Instant};
 
-use lanefold_mir::Function;
+use lanefold_mir::{Function, RegOperand, print_instruction, verify};
 
 pub use interpret::{
     Action, Address, Bits, Event, Inputs, Outcome, Run, Settings, StandIns, Touched, Traced, Value,
@@ -65,6 +65,7 @@ pub fn check(before: &Function, after: &Function, limits: &Limits) -> Verdict {
     };
     let prover = match Prover::new(programs, deadline) {
         Ok(prover) => prover,
+        Err(_) if is_unchanged(before, after) => return Verdict::Proved(Proof::default()),
         Err(obstacle) => {
             return refute(None, 2000, 200_000).unwrap_or(Verdict::Undecided(obstacle));
         }
@@ -72,6 +73,7 @@ pub fn check(before: &Function, after: &Function, limits: &Limits) -> Verdict {
     // Each step costs more than the one before it.
     let failure = match prover.attempt(Method::Quick) {
         Ok(proof) => return Verdict::Proved(proof),
+        Err(_) if is_unchanged(before, after) => return Verdict::Proved(Proof::default()),
         Err(failure) if failure.is_final() => failure,
         Err(_) => match refute(None, 4, 10_000).ok_or_else(|| prover.attempt(Method::Thorough)) {
             Ok(differs) => return differs,
@@ -101,12 +103,25 @@ pub fn search(
 
 /// Whether instruction selection is done with `function`, and has left it valid.
 fn is_machine_code(function: &Function) -> bool {
-    let is_selected = |operand: lanefold_mir::RegOperand| {
+    let is_selected = |operand: RegOperand| {
         operand.reg.virt().is_none_or(|register| {
             function[register].class().is_some_and(|class| class.bits() >= 16)
         })
     };
     let properties = function.environment.properties;
-    (!properties.skips_verification || lanefold_mir::verify(function).is_ok())
+    (!properties.skips_verification || verify(function).is_ok())
         && function.all_insts().all(|inst| function.inst(inst).regs().all(is_selected))
+}
+
+/// Whether the two are the same code, which needs no proof even where none can be made.
+fn is_unchanged(before: &Function, after: &Function) -> bool {
+    let [old, new] = [before, after].map(|function| {
+        let block = move |block| {
+            let code: Vec<_> =
+                function.insts(block).map(|inst| print_instruction(function, inst)).collect();
+            (block, code, function[block].successor_blocks().collect::<Vec<_>>())
+        };
+        function.blocks().map(block)
+    });
+    before.environment.mode == after.environment.mode && old.eq(new)
 }

@@ -1,5 +1,6 @@
 //! The figures of docs/benchmarks.md, printed as its tables.
 
+mod checking;
 mod parity;
 mod speed;
 
@@ -41,11 +42,15 @@ enum Tool {
     Lanefold,
 }
 
+fn lanefold() -> PathBuf {
+    project_root().join("target/release/lanefold")
+}
+
 impl Tool {
     fn for_cpu(self, cpu: &str) -> Command {
         let mut command = match self {
             Tool::Llc => Command::new("llc-22"),
-            Tool::Lanefold => Command::new(project_root().join("target/release/lanefold")),
+            Tool::Lanefold => Command::new(lanefold()),
         };
         command.args(matches!(self, Tool::Lanefold).then_some("opt"));
         command.args(["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={cpu}"), "-o", "-"]);
@@ -98,7 +103,15 @@ fn cargo() -> Command {
     cargo
 }
 
-pub fn run(corpus: &Path, every: usize) -> Result<()> {
+/// One part of the page.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Part {
+    Speed,
+    Output,
+    Checking,
+}
+
+pub fn run(corpus: &Path, every: usize, only: Option<Part>) -> Result<()> {
     eprintln!("building lanefold and the corpus; the first time, this takes some minutes");
     output_of(cargo().args(["build", "--release"]))?;
     let modules: Vec<_> = corpus::build(corpus)?.into_iter().step_by(every).collect();
@@ -109,6 +122,11 @@ pub fn run(corpus: &Path, every: usize) -> Result<()> {
     let mut cases = staged.collect::<Result<Vec<_>>>()?;
     cases.sort_by_key(|case| case.bytes);
 
-    speed::report(&cases)?;
-    parity::report(&cases)
+    let parts: [(Part, &dyn Fn() -> Result<()>); 3] = [
+        (Part::Speed, &|| speed::report(&cases)),
+        (Part::Output, &|| parity::report(&cases)),
+        (Part::Checking, &|| checking::report(&modules, &cases)),
+    ];
+    let mut wanted = parts.iter().filter(|(part, _)| only.is_none_or(|only| only == *part));
+    wanted.try_for_each(|(_, report)| report())
 }

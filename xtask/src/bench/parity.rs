@@ -27,13 +27,13 @@ impl Tally {
     }
 }
 
-fn documents(mir: &str) -> impl Iterator<Item = &str> {
+pub fn documents(mir: &str) -> impl Iterator<Item = &str> {
     mir.split("\n---\n").skip(1)
 }
 
-fn instructions(mir: &str) -> impl Iterator<Item = &str> {
-    let bodies = documents(mir).filter_map(|document| Some(document.split_once("\nbody:")?.1));
-    let lines = bodies.flat_map(str::lines).filter_map(|line| line.strip_prefix("    "));
+pub fn instructions(document: &str) -> impl Iterator<Item = &str> {
+    let body = document.split_once("\nbody:").unwrap_or_default().1;
+    let lines = body.lines().filter_map(|line| line.strip_prefix("    "));
     lines.filter(|line| !line.starts_with("successors:") && !line.starts_with("liveins:"))
 }
 
@@ -49,10 +49,10 @@ fn compare(case: &Case) -> Result<Tally> {
     Ok(Tally {
         functions: documents(theirs).count(),
         identical: documents(theirs).zip(documents(ours)).filter(|(a, b)| a == b).count(),
-        instructions: outputs.each_ref().map(|mir| instructions(mir).count()),
-        long_encodings: outputs
-            .each_ref()
-            .map(|mir| instructions(mir).filter(|line| line.contains("_e64")).count()),
+        instructions: outputs.each_ref().map(|mir| documents(mir).flat_map(instructions).count()),
+        long_encodings: outputs.each_ref().map(|mir| {
+            documents(mir).flat_map(instructions).filter(|line| line.contains("_e64")).count()
+        }),
     })
 }
 

@@ -143,12 +143,10 @@ impl Comparison {
                 _ => Some(Cause::DifferentEffects),
             };
             let Some(mut cause) = cause else { continue };
-            if let Some((_, Answer::GaveUp)) = self.open {
-                cause = if Instant::now() >= self.deadline {
-                    Cause::TimeLimit
-                } else {
-                    Cause::SolverLimit
-                };
+            if Instant::now() >= self.deadline {
+                cause = Cause::TimeLimit;
+            } else if let Some((_, Answer::GaveUp)) = self.open {
+                cause = Cause::SolverLimit;
             }
             // If nothing else, an example should get that far.
             let guard = events.into_iter().flatten().next().map_or(Term::TRUE, |event| event.guard);

@@ -8,9 +8,13 @@ mod logic;
 mod masks;
 mod samples;
 mod simplify;
+#[cfg(test)]
+mod tests;
 
+use hashbrown::HashTable;
 use lanefold_semantics::{Cell, Op, Space, ones};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
 
 pub(crate) use samples::Samples;
 
@@ -77,7 +81,7 @@ pub(crate) enum Kind {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     pub kind: Kind,
     width: u8,
@@ -90,6 +94,16 @@ impl Node {
     fn new(kind: Kind, width: u32, sources: &[Term]) -> Node {
         let padded = std::array::from_fn(|number| sources.get(number).copied().unwrap_or_default());
         Node { kind, width: width as u8, count: sources.len() as u8, sources: padded }
+    }
+
+    #[inline]
+    fn digest(&self) -> u64 {
+        let [a, b, c, d] = self.sources.map(|source| u64::from(source.0));
+        FxBuildHasher.hash_one((
+            self.kind,
+            a << 32 | b,
+            (c << 32 | d) ^ u64::from(self.width) << 56,
+        ))
     }
 
     pub fn width(&self) -> u32 {
@@ -125,7 +139,7 @@ struct Facts {
 pub(crate) struct Terms {
     nodes: Vec<Node>,
     facts: Vec<Facts>,
-    numbers: FxHashMap<Node, Term>,
+    numbers: HashTable<Term>,
     names: FxHashMap<String, Term>,
     decisions: FxHashMap<[Term; 3], Term>,
     /// The steps left for the current operation on diagrams.
@@ -151,7 +165,7 @@ impl Terms {
         let mut terms = Terms {
             nodes: Vec::with_capacity(expected),
             facts: Vec::with_capacity(expected),
-            numbers: FxHashMap::with_capacity_and_hasher(expected, Default::default()),
+            numbers: HashTable::with_capacity(expected),
             names: FxHashMap::default(),
             decisions: FxHashMap::default(),
             fuel: 0,
@@ -183,13 +197,22 @@ impl Terms {
     /// The term with exactly these parts.
     #[inline]
     pub fn node(&mut self, kind: Kind, width: u32, sources: &[Term]) -> Term {
-        let (node, next) = (Node::new(kind, width, sources), Term(self.nodes.len() as u32));
-        let term = *self.numbers.entry(node).or_insert(next);
-        if term == next {
-            self.facts.push(self.facts_of(&node, term));
-            self.nodes.push(node);
-        }
+        let node = Node::new(kind, width, sources);
+        let term = self.find(&node).unwrap_or_else(|| self.add(node));
         self.see(term)
+    }
+
+    #[inline]
+    fn find(&self, node: &Node) -> Option<Term> {
+        self.numbers.find(node.digest(), |&term| self[term] == *node).copied()
+    }
+
+    fn add(&mut self, node: Node) -> Term {
+        let term = Term(self.nodes.len() as u32);
+        self.facts.push(self.facts_of(&node, term));
+        self.nodes.push(node);
+        self.numbers.insert_unique(node.digest(), term, |term| self.nodes[term.index()].digest());
+        term
     }
 
     fn facts_of(&self, node: &Node, term: Term) -> Facts {
@@ -296,7 +319,7 @@ impl Terms {
 
     /// The term with these parts, if the function after the rewrite has it.
     pub fn found_after(&self, kind: Kind, width: u32, sources: &[Term]) -> Option<Term> {
-        let term = *self.numbers.get(&Node::new(kind, width, sources))?;
+        let term = self.find(&Node::new(kind, width, sources))?;
         self.is_seen_by(term, Side::After).then_some(term)
     }
 }

@@ -1,6 +1,8 @@
 //! A verdict in the terms of the user's files. Where there are two of something, the first is from
 //! before the rewrite and the second from after it.
 
+use std::time::Duration;
+
 use lanefold_check::{Bits, Cause, Counterexample, Difference, Proof, Verdict};
 use lanefold_mir::{Function, Inst, TargetFlags, print_instruction};
 
@@ -14,6 +16,8 @@ pub struct Checked {
     pub function: String,
     /// The verdict.
     pub finding: Finding,
+    /// How long it took to read and check the function, if that was measured.
+    pub time: Option<Duration>,
 }
 
 /// The verdict on one function.
@@ -128,7 +132,7 @@ impl Checked {
                 Finding::Differs(Box::new(refutation))
             }
         };
-        Checked { function: versions[0].function.name.clone(), finding }
+        Checked { function: versions[0].function.name.clone(), finding, time: None }
     }
 }
 

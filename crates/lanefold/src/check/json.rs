@@ -30,6 +30,9 @@ impl Checked {
         if let Some(reason) = self.finding.reason() {
             object["reason"] = reason.into();
         }
+        if let Some(time) = self.time {
+            object["milliseconds"] = (time.as_micros() as f64 / 1e3).into();
+        }
         match &self.finding {
             Finding::Undecided { places, .. } => {
                 [object["before"], object["after"]] = places.each_ref().map(place)

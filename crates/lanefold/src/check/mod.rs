@@ -7,6 +7,7 @@ mod reproduce;
 mod text;
 
 use std::num::NonZero;
+use std::time::Instant;
 
 use lanefold_check::Limits;
 use lanefold_mir::{Error, Function, MirFile, TargetFlags, normalize, verify};
@@ -30,6 +31,8 @@ pub struct CheckOptions {
     pub limits: Limits,
     /// The names of the functions to check; all if there are none.
     pub functions: Vec<String>,
+    /// Fill in each function's [`time`](Checked::time).
+    pub measure_times: bool,
     /// The most threads to use; by default, one for each core.
     pub threads: Option<NonZero<usize>>,
 }
@@ -132,7 +135,7 @@ pub fn check(
     let total = sizes.iter().sum();
     let work: Vec<_> = sizes.iter().map(|size| size * COST).collect();
     let results = parallel::map(&work, options.threads, |pair| {
-        let (name, numbers) = pairs[pair];
+        let ((name, numbers), start) = (pairs[pair], Instant::now());
         let read = |side: usize| {
             numbers[side].map(|number| inputs[side].read(&files[side], number)).transpose()
         };
@@ -148,13 +151,14 @@ pub fn check(
             }
             [old, _] => Checked {
                 function: name.to_owned(),
+                time: None,
                 finding: Finding::Missing {
                     file: inputs[usize::from(old.is_some())].file.to_owned(),
                 },
             },
         };
         progress(sizes[pair], total);
-        Ok(checked)
+        Ok(Checked { time: options.measure_times.then(|| start.elapsed()), ..checked })
     });
     results.into_iter().collect()
 }

@@ -78,6 +78,7 @@ impl fmt::Display for Refutation {
 impl fmt::Display for Checked {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{:9}  {}", self.finding.verdict(), self.function)?;
+        self.time.into_iter().try_for_each(|time| write!(f, " ({time:.1?})"))?;
         self.finding.reason().into_iter().try_for_each(|reason| write!(f, ": {reason}"))?;
         match &self.finding {
             Finding::Differs(refutation) => write!(f, "{refutation}"),

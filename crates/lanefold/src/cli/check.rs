@@ -55,6 +55,7 @@ pub fn command() -> Command {
         .args([
             list("function", "NAME", "Check only this function; may be repeated"),
             plain("json", "Print one JSON object a line"),
+            plain("times", "Print how long each function took"),
             timeout(),
             flags::threads(),
         ])
@@ -65,6 +66,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         target: target::flags(matches)?,
         limits: limits(matches),
         functions: matches.get_many("function").into_iter().flatten().cloned().collect(),
+        measure_times: matches.get_flag("times"),
         threads: matches.get_one("threads").copied(),
     };
     let paths = ["before", "after"].map(|flag| flags::path(matches, flag));
