@@ -27,6 +27,7 @@
 //! To work on functions in memory, read them with [`mir::MirFile`] and call [`Pass::run`].
 
 mod check;
+mod compile;
 mod diagnostic;
 mod optimize;
 mod parallel;
@@ -36,8 +37,10 @@ pub use check::{
     CheckOptions, Checked, Contrast, Finding, Input, PassCheck, Place, Refutation, Summary,
     Version, check,
 };
+pub use compile::{CompileOptions, Compiled, Pipeline, Rewrite, compile};
 pub use diagnostic::Diagnostic;
 pub use lanefold_check as checker;
+pub use lanefold_llvm as llvm;
 pub use lanefold_mir::{self as mir, Style, TargetFlags};
 pub use lanefold_opt::{Change, Log, Pass, Rule, Settings};
 pub use lanefold_target as target;

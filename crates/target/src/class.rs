@@ -38,6 +38,11 @@ impl RegClass {
         ((number as usize) < CLASSES.len()).then_some(RegClass(number as u16))
     }
 
+    /// LLVM's number for it.
+    pub fn number(self) -> u16 {
+        self.0
+    }
+
     /// Every class.
     pub fn all() -> impl Iterator<Item = RegClass> {
         CLASS_NAMES.numbers().map(RegClass)

@@ -237,6 +237,21 @@ impl Opcode {
         OPCODE_NAMES.find(name.as_ref()).map(Opcode)
     }
 
+    /// The opcode with LLVM's `number`.
+    #[inline]
+    pub fn from_number(number: u32) -> Option<Opcode> {
+        u16::try_from(number)
+            .ok()
+            .filter(|number| OPCODE_NAMES.numbers().contains(number))
+            .map(Opcode)
+    }
+
+    /// LLVM's number for it.
+    #[inline]
+    pub fn number(self) -> u16 {
+        self.0
+    }
+
     /// Every opcode, pseudo opcodes first.
     pub fn all() -> impl Iterator<Item = Opcode> {
         OPCODE_NAMES.numbers().map(Opcode)

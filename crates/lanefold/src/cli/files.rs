@@ -27,6 +27,10 @@ impl Source {
         }
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub fn text(&self) -> Result<&str, Diagnostic> {
         simdutf8::compat::from_utf8(&self.bytes).map_err(|error| {
             let text = String::from_utf8_lossy(&self.bytes);

@@ -1,10 +1,13 @@
 //! The `lanefold` command.
 
 mod check;
+mod compile;
 mod files;
 mod flags;
+mod job;
 mod llc_flags;
 mod opt;
+mod plugin;
 mod progress;
 mod target;
 
@@ -43,11 +46,14 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .subcommand(opt::command())
         .subcommand(check::command())
+        .subcommand(compile::command())
+        .subcommands(plugin::commands())
 }
 
 fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
     let command = command();
-    let arguments = llc_flags::with_two_dashes(&command, arguments.into_iter())?;
+    let arguments = job::with_foreign_flags_last(&command, arguments.into_iter());
+    let arguments = llc_flags::with_two_dashes(&command, arguments)?;
     let matches = match command.try_get_matches_from(arguments) {
         Ok(matches) => matches,
         Err(error) if error.use_stderr() => {
@@ -58,6 +64,9 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
     let done = match matches.subcommand() {
         Some(("opt", matches)) => opt::run(matches),
         Some(("check", matches)) => return check::run(matches),
+        Some(("compile", matches)) => compile::run(matches),
+        Some(("plugin-path", matches)) => plugin::print_path(matches),
+        Some(("serve-plugin", _)) => plugin::serve(),
         _ => unreachable!("clap requires a known subcommand"),
     };
     done.map(|()| ExitCode::SUCCESS)

@@ -1,0 +1,64 @@
+//! `lanefold compile`: `llc -O3` or `clang -O3`, with lanefold's passes inside.
+
+use std::io::Write;
+use std::path::Path;
+
+use clap::{ArgMatches, Command};
+use lanefold::llvm::FileType;
+use lanefold::{CompileOptions, Pipeline};
+
+use crate::flags::{self, plain, valued};
+use crate::{Failure, files, job};
+
+const MORE_HELP: &str = "\
+Examples:
+  lanefold compile -mcpu=gfx1100 kernel.ll -o kernel.s
+  lanefold compile -mcpu=gfx1100 --report -nogpulib -DWIDTH=4 kernel.cl -o kernel.o";
+
+pub fn command() -> Command {
+    let short = |name, letter, help| plain(name, help).long(None).short(letter);
+    Command::new("compile")
+        .about("Compile IR, OpenCL or HIP at -O3, with lanefold's passes inside llc or clang")
+        .after_help(MORE_HELP)
+        .args_override_self(true)
+        .args(job::arguments())
+        .args([
+            flags::file("output", "FILE", "Where to write [default: standard output]").short('o'),
+            valued("filetype", "TYPE", "What to write [default: obj to a .o file, else asm]")
+                .value_parser(["asm", "obj"]),
+            short("assembly", 'S', "As -filetype=asm").conflicts_with("filetype"),
+            short("object", 'c', "As -filetype=obj").conflicts_with_all(["filetype", "assembly"]),
+            valued(
+                "passes",
+                "PASSES",
+                "lanefold's passes [default: LANEFOLD_PASSES, or `default`]",
+            )
+            .value_parser(str::parse::<Pipeline>),
+            plain("report", "Compare each kernel with stock LLVM's"),
+        ])
+}
+
+fn file_type(matches: &ArgMatches, output: Option<&Path>) -> FileType {
+    let is_object = match matches.get_one::<String>("filetype") {
+        Some(name) => name == "obj",
+        None if matches.get_flag("assembly") => false,
+        None => {
+            matches.get_flag("object") || output.and_then(Path::extension) == Some("o".as_ref())
+        }
+    };
+    if is_object { FileType::Object } else { FileType::Assembly }
+}
+
+pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
+    let output = flags::path(matches, "output");
+    let options = CompileOptions {
+        file_type: file_type(matches, output),
+        pipeline: matches.get_one("passes").cloned().map_or_else(Pipeline::from_environment, Ok)?,
+        report: matches.get_flag("report"),
+    };
+    let prepared = job::prepare(matches)?;
+    let compiled = lanefold::compile(&prepared.job, &prepared.plugin, &options)?;
+    files::write(output, |out| out.write_all(&compiled.output))?;
+    _ = std::io::stderr().write_all(compiled.report.unwrap_or_default().as_bytes());
+    Ok(())
+}

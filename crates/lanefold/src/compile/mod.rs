@@ -1,0 +1,65 @@
+//! Compiling IR or source with lanefold's passes inside llc or clang.
+
+mod pipeline;
+mod usage;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::{fs, thread};
+
+use lanefold_llvm::{Error, FileType, Job, Result};
+use lanefold_opt::Log;
+
+pub use pipeline::{Pipeline, Rewrite};
+
+/// What [`compile`] should do.
+#[derive(Clone, Debug)]
+pub struct CompileOptions {
+    /// What to write.
+    pub file_type: FileType,
+    /// The passes.
+    pub pipeline: Pipeline,
+    /// Compile with stock LLVM too, and fill in the [`report`](Compiled::report).
+    pub report: bool,
+}
+
+/// The result of a compile.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// The assembly or the object.
+    pub output: Vec<u8>,
+    /// The rules that fired in each function, by its name.
+    pub logs: HashMap<String, Log>,
+    /// A table for each function, against stock LLVM.
+    pub report: Option<String>,
+}
+
+/// Runs `job` with the plugin at `plugin`.
+pub fn compile(job: &Job, plugin: &Path, options: &CompileOptions) -> Result<Compiled> {
+    let folder = tempfile::tempdir().map_err(Error::cannot("make a temporary folder"))?;
+    let read = |path: &Path| fs::read(path).map_err(Error::cannot("read the compiler's output"));
+    let run = |job: &Job, kind, name| {
+        let path = folder.path().join(name);
+        let logs =
+            job.run(plugin, kind, &path, |connection| options.pipeline.serve(connection, None))?;
+        Ok((read(&path)?, logs.into_iter().flatten().collect()))
+    };
+    let quiet = Job { is_quiet: true, ..job.clone() };
+    thread::scope(|scope| {
+        let stock = options.report.then(|| {
+            scope.spawn(|| {
+                let path = folder.path().join("stock.s");
+                quiet.run_stock(FileType::Assembly, &path).and_then(|()| read(&path))
+            })
+        });
+        let (output, logs) = run(job, options.file_type, "output")?;
+        let Some(stock) = stock else { return Ok(Compiled { output, logs, report: None }) };
+        let assembly = match options.file_type {
+            FileType::Assembly => output.clone(),
+            FileType::Object => run(&quiet, FileType::Assembly, "ours.s")?.0,
+        };
+        let stock = stock.join().expect("running a compiler does not panic")?;
+        let [stock, ours] = [&stock, &assembly].map(|text| String::from_utf8_lossy(text));
+        Ok(Compiled { report: Some(usage::compare(&stock, &ours, &logs)), output, logs })
+    })
+}

@@ -1,0 +1,170 @@
+//! Which of lanefold's passes run where in LLVM's pipeline, and running them for the plugin.
+
+use std::collections::HashMap;
+use std::str::FromStr;
+
+use lanefold_llvm::{Connection, Error, Hook, Reach, Result, Side};
+use lanefold_mir::Function;
+use lanefold_opt::{Log, Pass};
+use lanefold_target::UnknownName;
+
+/// The passes that take the place of LLVM's unless others are asked for.
+const DEFAULT: [Pass; 3] =
+    [Pass::FoldOperands, Pass::ShrinkInstructions, Pass::OptimizeExecMasking];
+
+/// A place for passes that replace none of LLVM's. All come before waits and hazard fixes are
+/// inserted.
+struct Point {
+    name: &'static str,
+    /// The pass of LLVM's that it follows, and which instance of that.
+    after: (&'static str, u32),
+    /// The passes that suit the code there.
+    takes: &'static [Pass],
+}
+
+const POINTS: [Point; 3] = [
+    Point {
+        name: "ssa",
+        after: ("si-shrink-instructions", 0),
+        takes: &[Pass::FoldOperands, Pass::DeadCodeElimination, Pass::ShrinkInstructions],
+    },
+    Point {
+        name: "allocated",
+        after: ("si-shrink-instructions", 1),
+        takes: &[Pass::DeadCodeElimination, Pass::ShrinkInstructions],
+    },
+    Point {
+        name: "scheduled",
+        after: ("xray-instrumentation", 0),
+        takes: &[Pass::ShrinkInstructions],
+    },
+];
+
+/// The passes that the plugin runs.
+///
+/// It is parsed from a list such as `si-fold-operands,dead-mi-elimination@ssa`: a plain name
+/// replaces LLVM's pass of that name, and one with `@` runs at that point. `default` stands for
+/// [`Pipeline::default`], and `none` for nothing.
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    stages: Vec<(Pass, Hook)>,
+}
+
+impl Default for Pipeline {
+    fn default() -> Pipeline {
+        let mut pipeline = Pipeline { stages: Vec::new() };
+        pipeline.add_default();
+        pipeline
+    }
+}
+
+impl FromStr for Pipeline {
+    type Err = Error;
+
+    fn from_str(list: &str) -> Result<Pipeline> {
+        let mut pipeline = Pipeline { stages: Vec::new() };
+        for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
+            match entry.split_once('@') {
+                None if entry == "default" => pipeline.add_default(),
+                None => pipeline.replace(entry.parse().map_err(Error::new)?, Side::Instead),
+                Some((pass, point)) => pipeline.add_at(pass.parse().map_err(Error::new)?, point)?,
+            }
+        }
+        Ok(pipeline)
+    }
+}
+
+/// What one pass did to one function.
+#[derive(Clone, Debug)]
+pub struct Rewrite {
+    /// The pass, as a [`Pipeline`] or llc names it.
+    pub pass: String,
+    /// Which of its instances in the pipeline, counted from 0.
+    pub instance: u32,
+    /// The function before it.
+    pub before: Function,
+    /// The function after it.
+    pub after: Function,
+}
+
+fn hook(pass: Pass, side: Side) -> Hook {
+    Hook {
+        pass: pass.name(),
+        instance: None,
+        side,
+        title: pass.name().into(),
+        reach: Reach::Instructions,
+        is_optional: true,
+    }
+}
+
+impl Pipeline {
+    /// The pipeline that `LANEFOLD_PASSES` lists, or else the default.
+    pub fn from_environment() -> Result<Pipeline> {
+        match std::env::var_os("LANEFOLD_PASSES").filter(|list| !list.is_empty()) {
+            Some(list) => {
+                list.to_string_lossy().parse().map_err(Error::cannot("use LANEFOLD_PASSES"))
+            }
+            None => Ok(Pipeline::default()),
+        }
+    }
+
+    fn add_default(&mut self) {
+        DEFAULT.into_iter().for_each(|pass| self.replace(pass, Side::Instead));
+        // It alone stands between the last folding and the first shrinking, so taking it over
+        // there saves sending each function twice.
+        self.replace(Pass::DeadCodeElimination, Side::Bridge);
+    }
+
+    fn replace(&mut self, pass: Pass, side: Side) {
+        let is_listed = self.stages.iter().any(|(other, hook)| *other == pass && hook.side == side);
+        if pass != Pass::None && !is_listed {
+            self.stages.push((pass, hook(pass, side)));
+        }
+    }
+
+    fn add_at(&mut self, pass: Pass, name: &str) -> Result<()> {
+        let point = POINTS.iter().find(|point| point.name == name).ok_or_else(|| {
+            Error::new(UnknownName::new("point", name, POINTS.map(|point| point.name)))
+        })?;
+        if pass != Pass::None && !point.takes.contains(&pass) {
+            return Err(Error::new(format_args!("`{pass}` cannot run at `{name}`")));
+        }
+        let (title, instance) = (format!("{pass}@{name}"), Some(point.after.1));
+        self.stages
+            .push((pass, Hook { pass: point.after.0, instance, title, ..hook(pass, Side::After) }));
+        Ok(())
+    }
+
+    /// Optimizes each function that the plugin sends, until the compiler has finished. Gives the
+    /// log of each function, by name.
+    ///
+    /// `observe` is given each run of a pass that changed an instruction.
+    pub fn serve(
+        &self,
+        mut connection: Connection,
+        observe: Option<&dyn Fn(Rewrite)>,
+    ) -> Result<HashMap<String, Log>> {
+        let is_wanted = |(_, hook): &&(Pass, Hook)| connection.optimizes || !hook.is_optional;
+        let (passes, hooks): (Vec<_>, Vec<_>) =
+            self.stages.iter().filter(is_wanted).cloned().unzip();
+        connection.install(&hooks)?;
+
+        let mut logs = HashMap::new();
+        while let Some(mut visit) = connection.next_visit()? {
+            let function = &mut visit.function;
+            let log = logs.entry(function.name.clone()).or_insert_with(|| Log::new(false));
+            for &(number, instance) in &visit.hooks {
+                let before = observe.map(|_| function.clone());
+                if passes[number].run(function, log)
+                    && let Some((observe, before)) = observe.zip(before)
+                {
+                    let pass = hooks[number].title.clone();
+                    observe(Rewrite { pass, instance, before, after: function.clone() });
+                }
+            }
+            connection.answer(&visit)?;
+        }
+        Ok(logs)
+    }
+}

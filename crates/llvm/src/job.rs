@@ -1,0 +1,194 @@
+//! One run of llc or clang, with or without the plugin.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use lanefold_mir::TargetFlags;
+
+use crate::{Connection, Error, Llvm, Result};
+
+const DEFAULT_TRIPLE: &str = "amdgcn-amd-amdhsa";
+
+/// What an input is written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// LLVM IR, as text or bitcode. llc compiles it.
+    Ir,
+    /// OpenCL C. clang compiles it.
+    OpenCl,
+    /// HIP. clang compiles its device code.
+    Hip,
+}
+
+impl Language {
+    /// The language that a file extension, or the value of `-x`, stands for.
+    pub fn named(name: &OsStr) -> Option<Language> {
+        match name.to_str()? {
+            "ll" | "bc" | "ir" => Some(Language::Ir),
+            "cl" => Some(Language::OpenCl),
+            "hip" => Some(Language::Hip),
+            _ => None,
+        }
+    }
+}
+
+/// What a compile writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileType {
+    /// Assembly text.
+    Assembly,
+    /// An ELF object.
+    Object,
+}
+
+/// A file to compile at `-O3`.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The compilers.
+    pub llvm: Llvm,
+    /// The file.
+    pub input: PathBuf,
+    /// Its language.
+    pub language: Language,
+    /// The GPU. Without a triple, that of the IR counts, or else `amdgcn-amd-amdhsa`.
+    pub target: TargetFlags,
+    /// More flags for llc or clang. They come last, so that they win.
+    pub flags: Vec<OsString>,
+    /// Show the compiler's messages only if it fails.
+    pub is_quiet: bool,
+}
+
+impl Job {
+    /// Compiles with stock LLVM.
+    pub fn run_stock(&self, kind: FileType, output: &Path) -> Result<()> {
+        self.finish(self.command(kind, output)?)
+    }
+
+    /// Compiles with `plugin`, and calls `serve` on a thread of its own for each pipeline that
+    /// the compiler builds for a GPU. Gives what those calls gave.
+    pub fn run<T: Send>(
+        &self,
+        plugin: &Path,
+        kind: FileType,
+        output: &Path,
+        serve: impl Fn(Connection) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let folder = tempfile::tempdir().map_err(Error::cannot("make a temporary folder"))?;
+        let socket = folder.path().join("socket");
+        let listener = UnixListener::bind(&socket).map_err(Error::cannot(format_args!(
+            "make a socket in TMPDIR, {}",
+            socket.display()
+        )))?;
+        let mut command = self.command(kind, output)?;
+        let flag = if self.language == Language::Ir { "-load=" } else { "-fpass-plugin=" };
+        command.arg(OsString::from_iter([flag.as_ref(), plugin.as_os_str()]));
+        command.env("LANEFOLD_SOCKET", &socket);
+
+        let has_ended = AtomicBool::new(false);
+        let (compiled, served) = thread::scope(|scope| {
+            let compiler = scope.spawn(|| {
+                let compiled = self.finish(command);
+                has_ended.store(true, Ordering::SeqCst);
+                // This wakes the loop below.
+                _ = UnixStream::connect(&socket);
+                compiled
+            });
+            let streams = listener.incoming().map_while(std::io::Result::ok);
+            let servers: Vec<_> = streams
+                .take_while(|_| !has_ended.load(Ordering::SeqCst))
+                .map(|stream| scope.spawn(|| serve(Connection::open(stream)?)))
+                .collect();
+            drop(listener);
+            (join(compiler), servers.into_iter().map(join).collect::<Result<Vec<_>>>())
+        });
+        compiled?;
+        Some(served?).filter(|served| !served.is_empty()).map_or_else(
+            || {
+                Err(Error::new(format_args!(
+                    "no amdgcn code was generated from `{}`: check its triple and the flags",
+                    self.input.display()
+                )))
+            },
+            Ok,
+        )
+    }
+
+    fn command(&self, kind: FileType, output: &Path) -> Result<Command> {
+        let TargetFlags { triple, cpu, features } = &self.target;
+        let is_ir = self.language == Language::Ir;
+        let mut command = Command::new(self.llvm.program(if is_ir { "llc" } else { "clang" })?);
+        let mut add = |flag: &str, value: &str| {
+            command.args((!value.is_empty()).then(|| format!("{flag}{value}")));
+        };
+        let is_assembly = kind == FileType::Assembly;
+        let features = features.split(',');
+        match self.language {
+            Language::Ir => {
+                let unstated = || (!states_triple(&self.input)).then_some(DEFAULT_TRIPLE);
+                add("-mtriple=", triple.as_deref().or_else(unstated).unwrap_or_default());
+                add("-mcpu=", cpu);
+                features.for_each(|feature| add("-mattr=", feature));
+                add("-filetype=", if is_assembly { "asm" } else { "obj" });
+            }
+            Language::OpenCl | Language::Hip => {
+                if self.language == Language::Hip {
+                    add("--offload-arch=", cpu);
+                    add("-x", "hip");
+                    add("--", "cuda-device-only");
+                    add("--", "no-gpu-bundle-output");
+                } else {
+                    add("--target=", triple.as_deref().unwrap_or(DEFAULT_TRIPLE));
+                    add("-mcpu=", cpu);
+                    add("-x", "cl");
+                }
+                for feature in features.filter(|feature| !feature.is_empty()) {
+                    match feature.strip_prefix('+').unwrap_or(feature) {
+                        // The driver must know, to choose the device libraries.
+                        "wavefrontsize64" => add("-m", "wavefrontsize64"),
+                        name => {
+                            add("-Xclang=", "-target-feature");
+                            add(if name.starts_with('-') { "-Xclang=" } else { "-Xclang=+" }, name);
+                        }
+                    }
+                }
+                add("-", if is_assembly { "S" } else { "c" });
+            }
+        }
+        command.arg("-O3").args(&self.flags).arg(&self.input).arg("-o").arg(output);
+        Ok(command)
+    }
+
+    fn finish(&self, mut command: Command) -> Result<()> {
+        let program = Path::new(command.get_program()).file_name().unwrap_or_default().display();
+        let program = program.to_string();
+        command.stdout(Stdio::inherit());
+        command.stderr(if self.is_quiet { Stdio::piped() } else { Stdio::inherit() });
+        let output = command.output().map_err(Error::cannot(format_args!("run {program}")))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        Err(Error::new(format!("{program} failed ({})\n{said}", output.status).trim_end()))
+    }
+}
+
+fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Whether IR names its target. Text does so before its first function; bitcode is taken to.
+fn states_triple(input: &Path) -> bool {
+    let Ok(file) = File::open(input) else { return true };
+    let lines = BufReader::new(file).split(b'\n').map_while(std::io::Result::ok);
+    lines.take_while(|line| !line.starts_with(b"define ")).any(|line| {
+        [&b"target triple"[..], b"BC\xc0\xde"]
+            .iter()
+            .any(|start| line.trim_ascii().starts_with(start))
+    })
+}
