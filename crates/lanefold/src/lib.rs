@@ -26,6 +26,7 @@
 //!
 //! To work on functions in memory, read them with [`mir::MirFile`] and call [`Pass::run`].
 
+mod audit;
 mod check;
 mod compile;
 mod diagnostic;
@@ -33,11 +34,14 @@ mod optimize;
 mod parallel;
 mod report;
 
+pub use audit::{AUDITED_PASSES, AuditOptions, audit};
 pub use check::{
     CheckOptions, Checked, Contrast, Finding, Input, PassCheck, Place, Refutation, Summary,
     Version, check,
 };
-pub use compile::{CompileOptions, Compiled, Pipeline, Rewrite, compile};
+pub use compile::{
+    CompileOptions, Compiled, Pipeline, Review, ReviewOptions, Reviewed, Rewrite, compile,
+};
 pub use diagnostic::Diagnostic;
 pub use lanefold_check as checker;
 pub use lanefold_llvm as llvm;

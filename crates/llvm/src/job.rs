@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Seek, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -11,6 +11,7 @@ use std::thread;
 
 use lanefold_mir::TargetFlags;
 
+use crate::plugin::output_of;
 use crate::{Connection, Error, Llvm, Result};
 
 const DEFAULT_TRIPLE: &str = "amdgcn-amd-amdhsa";
@@ -175,6 +176,24 @@ impl Job {
         }
         let said = String::from_utf8_lossy(&output.stderr);
         Err(Error::new(format!("{program} failed ({})\n{said}", output.status).trim_end()))
+    }
+}
+
+impl Llvm {
+    /// The MIR that llc's `pass` makes of `mir`.
+    pub fn run_pass(&self, pass: &str, flags: &[String], mir: &str) -> Result<String> {
+        let save = || {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(mir.as_bytes()).and_then(|()| file.rewind()).map(|()| file)
+        };
+        output_of(
+            Command::new(self.program("llc")?)
+                .args(flags)
+                .args([&format!("-run-pass={pass}"), "-x=mir", "-simplify-mir", "-o=-"])
+                // Should it crash, a stack trace with names would take seconds.
+                .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+                .stdin(save().map_err(Error::cannot("write a temporary file"))?),
+        )
     }
 }
 

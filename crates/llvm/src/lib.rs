@@ -13,4 +13,4 @@ mod protocol;
 pub use error::{Error, Result};
 pub use install::Llvm;
 pub use job::{FileType, Job, Language};
-pub use protocol::{Connection, Hook, Reach, Side, Visit};
+pub use protocol::{Connection, Hook, Reach, Side, Stated, Visit};

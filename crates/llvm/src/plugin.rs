@@ -105,7 +105,7 @@ impl Llvm {
     }
 }
 
-fn output_of(command: &mut Command) -> Result<String> {
+pub(crate) fn output_of(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
     let output = command.output().map_err(Error::cannot(format_args!("run `{program}`")))?;
     if !output.status.success() {

@@ -23,7 +23,7 @@ Example:
   llc -mcpu=gfx1100 -run-pass=si-fold-operands before.mir -o after.mir
   lanefold check -mcpu=gfx1100 before.mir after.mir";
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
     seconds
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())

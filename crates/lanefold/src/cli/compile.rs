@@ -8,7 +8,7 @@ use lanefold::llvm::FileType;
 use lanefold::{CompileOptions, Pipeline};
 
 use crate::flags::{self, plain, valued};
-use crate::{Failure, files, job};
+use crate::{Failure, check, files, job};
 
 const MORE_HELP: &str = "\
 Examples:
@@ -35,6 +35,9 @@ pub fn command() -> Command {
             )
             .value_parser(str::parse::<Pipeline>),
             plain("report", "Compare each kernel with stock LLVM's"),
+            plain("check", "Check each rewrite, and write nothing if one is wrong"),
+            check::timeout().requires("check"),
+            flags::threads().requires("check"),
         ])
 }
 
@@ -55,9 +58,19 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
         file_type: file_type(matches, output),
         pipeline: matches.get_one("passes").cloned().map_or_else(Pipeline::from_environment, Ok)?,
         report: matches.get_flag("report"),
+        check: matches.get_flag("check").then(|| job::review_options(matches)),
     };
     let prepared = job::prepare(matches)?;
     let compiled = lanefold::compile(&prepared.job, &prepared.plugin, &options)?;
+    if let Some(review) = compiled.review {
+        _ = write!(std::io::stderr(), "{review}");
+        if review.summary().differ > 0 {
+            return Err(Failure::new(
+                "a rewrite changed what a function does, which is a bug in lanefold; --passes can \
+                 leave its pass out",
+            ));
+        }
+    }
     files::write(output, |out| out.write_all(&compiled.output))?;
     _ = std::io::stderr().write_all(compiled.report.unwrap_or_default().as_bytes());
     Ok(())

@@ -4,11 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgMatches, Command, value_parser};
+use lanefold::ReviewOptions;
 use lanefold::llvm::{Error, Job, Language};
 use tempfile::NamedTempFile;
 
 use crate::files::Source;
-use crate::{Failure, flags, plugin, target};
+use crate::{Failure, check, flags, plugin, target};
 
 const PASSED_ON: &str = "compiler-flags";
 
@@ -82,6 +83,11 @@ pub fn with_foreign_flags_last(
 
 fn language_of(path: &Path) -> Option<Language> {
     Language::named(path.extension()?)
+}
+
+/// From [`check::timeout`] and [`flags::threads`].
+pub fn review_options(matches: &ArgMatches) -> ReviewOptions {
+    ReviewOptions { limits: check::limits(matches), threads: matches.get_one("threads").copied() }
 }
 
 /// A job that is ready to run.

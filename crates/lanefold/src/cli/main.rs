@@ -1,5 +1,6 @@
 //! The `lanefold` command.
 
+mod audit;
 mod check;
 mod compile;
 mod files;
@@ -47,6 +48,7 @@ fn command() -> Command {
         .subcommand(opt::command())
         .subcommand(check::command())
         .subcommand(compile::command())
+        .subcommand(audit::command())
         .subcommands(plugin::commands())
 }
 
@@ -64,6 +66,7 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
     let done = match matches.subcommand() {
         Some(("opt", matches)) => opt::run(matches),
         Some(("check", matches)) => return check::run(matches),
+        Some(("audit", matches)) => return audit::run(matches),
         Some(("compile", matches)) => compile::run(matches),
         Some(("plugin-path", matches)) => plugin::print_path(matches),
         Some(("serve-plugin", _)) => plugin::serve(),
@@ -75,7 +78,7 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     // Where 1 is a verdict, a refusal is 2.
-    let gives_verdict = arguments.get(1).is_some_and(|name| name == "check");
+    let gives_verdict = arguments.get(1).is_some_and(|name| name == "check" || name == "audit");
     run(arguments).unwrap_or_else(|Failure(message)| {
         _ = writeln!(anstream::stderr(), "{message}");
         ExitCode::from(if gives_verdict { 2 } else { 1 })

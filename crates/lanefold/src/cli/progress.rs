@@ -16,6 +16,19 @@ impl Progress {
         Progress(bar.with_message(activity).with_finish(ProgressFinish::AndClear))
     }
 
+    /// For work whose whole is not known.
+    pub fn counting(what: &'static str) -> Progress {
+        let style = ProgressStyle::with_template("{pos} {msg}, {elapsed}");
+        let progress = Progress::new(what);
+        progress.0.set_style(style.expect("the template is valid"));
+        progress
+    }
+
+    /// Adds one to a [count](Self::counting).
+    pub fn count(&self) {
+        self.advance(1, usize::MAX);
+    }
+
     /// Adds `done` to the part of `total` that is done.
     pub fn advance(&self, done: usize, total: usize) {
         if self.0.is_hidden() && self.0.elapsed() >= PATIENCE {

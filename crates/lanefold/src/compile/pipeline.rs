@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use lanefold_llvm::{Connection, Error, Hook, Reach, Result, Side};
-use lanefold_mir::Function;
 use lanefold_opt::{Log, Pass};
 use lanefold_target::UnknownName;
+
+use super::Rewrite;
 
 /// The passes that take the place of LLVM's unless others are asked for.
 const DEFAULT: [Pass; 3] =
@@ -74,19 +75,6 @@ impl FromStr for Pipeline {
     }
 }
 
-/// What one pass did to one function.
-#[derive(Clone, Debug)]
-pub struct Rewrite {
-    /// The pass, as a [`Pipeline`] or llc names it.
-    pub pass: String,
-    /// Which of its instances in the pipeline, counted from 0.
-    pub instance: u32,
-    /// The function before it.
-    pub before: Function,
-    /// The function after it.
-    pub after: Function,
-}
-
 fn hook(pass: Pass, side: Side) -> Hook {
     Hook {
         pass: pass.name(),
@@ -139,11 +127,11 @@ impl Pipeline {
     /// Optimizes each function that the plugin sends, until the compiler has finished. Gives the
     /// log of each function, by name.
     ///
-    /// `observe` is given each run of a pass that changed an instruction.
+    /// `observe` is given each run of a pass.
     pub fn serve(
         &self,
         mut connection: Connection,
-        observe: Option<&dyn Fn(Rewrite)>,
+        observe: Option<&(dyn Fn(Rewrite) + Sync)>,
     ) -> Result<HashMap<String, Log>> {
         let is_wanted = |(_, hook): &&(Pass, Hook)| connection.optimizes || !hook.is_optional;
         let (passes, hooks): (Vec<_>, Vec<_>) =
@@ -156,9 +144,8 @@ impl Pipeline {
             let log = logs.entry(function.name.clone()).or_insert_with(|| Log::new(false));
             for &(number, instance) in &visit.hooks {
                 let before = observe.map(|_| function.clone());
-                if passes[number].run(function, log)
-                    && let Some((observe, before)) = observe.zip(before)
-                {
+                passes[number].run(function, log);
+                if let Some((observe, before)) = observe.zip(before) {
                     let pass = hooks[number].title.clone();
                     observe(Rewrite { pass, instance, before, after: function.clone() });
                 }

@@ -8,11 +8,22 @@ use lanefold_target::{Os, PhysReg, Subtarget, UnitSet};
 use super::wire::Reader;
 use crate::{Error, Result};
 
+/// A function's environment in LLVM's words.
+#[derive(Clone, Debug)]
+pub struct Stated {
+    /// As `-mtriple`.
+    pub triple: String,
+    /// As `-mattr`.
+    pub features: String,
+    /// `machineFunctionInfo`, as a YAML document.
+    pub info: String,
+}
+
 /// What earlier requests had, since the next one nearly always has the same.
 #[derive(Default)]
 pub(super) struct Recent {
     /// The CPU, the features and the function info as they were sent, and what follows from them.
-    stated: Option<([Vec<u8>; 3], Environment, Arc<str>)>,
+    stated: Option<([Vec<u8>; 3], Environment, Arc<Stated>)>,
     reserved: (Vec<u8>, UnitSet),
     /// The distinct memory operands, by their numbers.
     pub accesses: Vec<(Access, String)>,
@@ -28,24 +39,26 @@ pub(super) fn marked_registers(bits: &[u8]) -> impl Iterator<Item = PhysReg> {
 }
 
 /// The value of a key of `machineFunctionInfo`, which leaves out those that have their defaults.
-fn stated<'a>(info: &'a str, key: &str) -> Option<&'a str> {
+fn value_of<'a>(info: &'a str, key: &str) -> Option<&'a str> {
     let value = |line: &'a str| line.trim_ascii_start().strip_prefix(key)?.strip_prefix(':');
     Some(info.lines().find_map(value)?.trim_matches([' ', '\'']))
 }
 
-/// Gives the environment and the text of `machineFunctionInfo`.
 pub(super) fn read(
     request: &mut Reader,
-    os: Os,
+    triple: &str,
     recent: &mut Recent,
-) -> Result<(Environment, Arc<str>)> {
+) -> Result<(Environment, Arc<Stated>)> {
     let texts = [request.bytes(1), request.bytes(1), request.bytes(1)];
-    let (_, environment, info) = match &mut recent.stated {
+    let (_, environment, stated) = match &mut recent.stated {
         Some(known) if known.0 == texts => known,
         other => {
             let [cpu, features, info] = texts.map(String::from_utf8_lossy);
+            let os = Os::of_triple(triple).unwrap_or_default();
             let environment = from_texts(os, &cpu, &features, &info)?;
-            other.insert((texts.map(Vec::from), environment, info.into()))
+            let stated =
+                Stated { triple: triple.into(), features: features.into(), info: info.into() };
+            other.insert((texts.map(Vec::from), environment, stated.into()))
         }
     };
     let mut environment = environment.clone();
@@ -66,7 +79,7 @@ pub(super) fn read(
     environment.pristine = (0..request.count()).map(|_| request.phys()).collect();
     environment.restored = (0..request.count()).map(|_| request.phys()).collect();
     environment.pristine.subtract(&environment.restored);
-    Ok((environment, info.clone()))
+    Ok((environment, stated.clone()))
 }
 
 fn from_texts(os: Os, cpu: &str, features: &str, info: &str) -> Result<Environment> {
@@ -75,7 +88,7 @@ fn from_texts(os: Os, cpu: &str, features: &str, info: &str) -> Result<Environme
     let subtarget = Subtarget::new(os, cpu, &known.join(",")).map_err(Error::new)?;
     let mut environment = Environment::new(subtarget);
     let modes = info.split_once("\nmode:").unwrap_or_default().1;
-    let is_on = |mode| stated(modes, mode) != Some("false");
+    let is_on = |mode| value_of(modes, mode) != Some("false");
     environment.mode = FloatMode {
         ieee: is_on("ieee"),
         dx10_clamp: is_on("dx10-clamp"),
@@ -84,8 +97,8 @@ fn from_texts(os: Os, cpu: &str, features: &str, info: &str) -> Result<Environme
         f64_f16_input_denormals: is_on("fp64-fp16-input-denormals"),
         f64_f16_output_denormals: is_on("fp64-fp16-output-denormals"),
     };
-    environment.no_signed_zeros = stated(info, "noSignedZerosFPMath") == Some("true");
-    let descriptor = stated(info, "scratchRSrcReg").and_then(|name| name.strip_prefix('$'));
+    environment.no_signed_zeros = value_of(info, "noSignedZerosFPMath") == Some("true");
+    let descriptor = value_of(info, "scratchRSrcReg").and_then(|name| name.strip_prefix('$'));
     if let Some(descriptor) = descriptor.and_then(PhysReg::from_name) {
         environment.scratch_descriptor = descriptor;
     }

@@ -6,7 +6,7 @@ use lanefold_mir::{
     Access, Block, FrameIndex, FrameObject, Function, Instruction, LiveIn, Operand, OtherKind,
     RegFlags, RegOperand, Successor, Trailer, VReg, VRegData,
 };
-use lanefold_target::{Opcode, Os, PhysReg, SubReg};
+use lanefold_target::{Opcode, PhysReg, SubReg};
 
 use super::Visit;
 use super::environment::{self, Recent, marked_registers};
@@ -35,13 +35,13 @@ pub(super) struct SentBlock {
 
 pub(super) fn read(
     mut request: Reader,
-    os: Os,
+    triple: &str,
     recent: &mut Recent,
     index: &mut Index,
 ) -> Result<Visit> {
     let hooks = (0..request.count()).map(|_| (request.count(), request.word())).collect();
     let name = request.text();
-    let (environment, info) = environment::read(&mut request, os, recent)?;
+    let (environment, stated) = environment::read(&mut request, triple, recent)?;
     index.blocks.clear();
     index.insts.clear();
     index.opaque.clear();
@@ -57,7 +57,7 @@ pub(super) fn read(
     reader.registers();
     let blocks: Vec<_> = (0..reader.request.count()).map(|_| reader.function.add_block()).collect();
     blocks.into_iter().for_each(|block| reader.block(block));
-    Ok(Visit { hooks, function: reader.function, info })
+    Ok(Visit { hooks, function: reader.function, stated })
 }
 
 struct FunctionReader<'a> {

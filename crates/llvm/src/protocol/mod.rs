@@ -19,13 +19,14 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
 use lanefold_mir::Function;
-use lanefold_target::{Opcode, Os, PhysReg, RegClass};
+use lanefold_target::{Opcode, PhysReg, RegClass};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 
 use crate::plugin::shim_version;
 use crate::{Error, Result};
 use environment::Recent;
+pub use environment::Stated;
 use function::Index;
 use wire::{Reader, Writer};
 
@@ -81,16 +82,15 @@ pub struct Visit {
     /// The function. Its virtual registers have LLVM's numbers, and the source offset of an
     /// instruction is its place in the function, counted from 1.
     pub function: Function,
-    /// Its `machineFunctionInfo`, as a YAML document.
-    pub info: Arc<str>,
+    /// What a MIR file would have to say to give it the same environment.
+    pub stated: Arc<Stated>,
 }
 
 /// One pipeline of one compiler.
 pub struct Connection {
-    /// The triple that it compiles for.
-    pub triple: String,
     /// Whether it runs above `-O0`.
     pub optimizes: bool,
+    triple: String,
     stream: UnixStream,
     request: Vec<u8>,
     /// The place of the last request in `request`.
@@ -153,10 +153,13 @@ impl Connection {
     /// Waits for the next function; there is none once the compiler has finished.
     pub fn next_visit(&mut self) -> Result<Option<Visit>> {
         let Some(words) = self.receive()? else { return Ok(None) };
-        let os = Os::of_triple(&self.triple).unwrap_or_default();
         self.words = words.clone();
-        let read =
-            function::read(Reader(&self.request[words]), os, &mut self.recent, &mut self.index);
+        let read = function::read(
+            Reader(&self.request[words]),
+            &self.triple,
+            &mut self.recent,
+            &mut self.index,
+        );
         let mut visit = read.map_err(|cause| self.refuse(cause))?;
         if self.reaches[visit.hooks[0].0] != Reach::Nothing {
             visit.function.forget_edits();
