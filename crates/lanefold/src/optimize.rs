@@ -155,7 +155,7 @@ fn optimize_function(
         if let Some(inst) = pass.left_unlowered(function) {
             let cause = format_args!(
                 "{} cannot be lowered here: it needs virtual scalar masks of the wave's size, \
-                 and must not be in a bundle or follow a branch",
+                 must lead to the successors of its block, and must not be in a bundle or follow a branch",
                 function.opcode(inst)
             );
             return Err(Error::new(function.source_of(inst), cause));

@@ -20,6 +20,24 @@ fn is_branch(function: &Function, inst: Inst) -> bool {
         || instruction.operands.iter().any(|operand| operand.block().is_some())
 }
 
+/// Whether the successors of the block are where `pseudo` and the code after it lead. The verifier,
+/// like llc's, asks that only of real branches.
+fn has_right_edges(function: &Function, pseudo: Inst, target: Operand) -> Option<()> {
+    let (block, target) = (function.block_of(pseudo)?, target.block()?);
+    let successors = || function[block].successor_blocks();
+    let next = match function.code_after(pseudo).find(|&inst| is_branch(function, inst)) {
+        None => function.block_after(block)?,
+        Some(last) if function.opcode(last) == op::S_BRANCH => {
+            function.inst(last).operands[0].block()?
+        }
+        Some(_) => return only_if(successors().any(|successor| successor == target)),
+    };
+    let is_listed = |wanted| successors().any(|successor| successor == wanted);
+    only_if(
+        is_listed(target) && is_listed(next) && successors().all(|to| to == target || to == next),
+    )
+}
+
 impl Lowering<'_, '_> {
     /// Puts `code`, and then a branch to `target`, in the place of the terminator `pseudo`. `steps`
     /// is the rest of the edit.
@@ -32,6 +50,7 @@ impl Lowering<'_, '_> {
         (opcode, target): (Opcode, Operand),
     ) -> Option<()> {
         let editor = &mut *self.editor;
+        has_right_edges(editor, pseudo, target)?;
         let is_terminator = |inst: &Inst| editor.opcode(*inst).has(Property::TERMINATOR);
         let mut split = None;
         for draft in code {
@@ -172,6 +191,7 @@ impl Lowering<'_, '_> {
     /// The code before this pseudo has already dropped the lanes that are done.
     pub(super) fn lower_waterfall(&mut self, pseudo: Inst) -> Option<()> {
         let branch = Draft { opcode: op::S_CBRANCH_EXECNZ, ..self.editor.inst(pseudo).to_draft() };
+        has_right_edges(self.editor, pseudo, branch.operands[0])?;
         self.editor.replace(Rule::LowerLoop, pseudo, branch)
     }
 }
