@@ -2,7 +2,7 @@
 
 use lanefold_mir::analysis::Liveness;
 use lanefold_mir::{CERTAIN, Function, Inst, LiveIn, Operand, RegFlags, RegOperand, Successor};
-use lanefold_target::{PhysReg, UnitSet, reg};
+use lanefold_target::{Bank, PhysReg, UnitSet, reg};
 
 /// Works all of it out anew. A flag that is true is set if `sets_flag` says so.
 pub(crate) fn complete(function: &mut Function, mut sets_flag: impl FnMut() -> bool) {
@@ -59,7 +59,11 @@ pub(crate) fn connect(function: &mut Function) {
 fn ends_here(function: &Function, inst: Inst, operand: RegOperand, live: &UnitSet) -> bool {
     let instruction = function.inst(inst);
     if let Some(register) = operand.reg.phys() {
-        return !live.overlaps(register) && !function.environment.reserved.overlaps(register);
+        // A later write may leave some lanes or one half of a vector register as they are.
+        let may_show = operand.is_def() && register.bank() != Bank::Scalar;
+        return !may_show
+            && !live.overlaps(register)
+            && !function.environment.reserved.overlaps(register);
     }
     let Some(data) = operand.reg.virt().map(|register| &function[register]) else { return false };
     let home = data.only_def().and_then(|def| function.block_of(def));

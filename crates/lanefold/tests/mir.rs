@@ -1,18 +1,45 @@
 //! Runs each file under `tests/mir`. docs/testing.md describes their format.
 //!
-//! The tests named `llc::...` hold llc 22 to the same expectations, and run with
-//! `--include-ignored`.
+//! Each rewrite is also given to the checker. The tests named `llc::...` hold llc 22 to the same
+//! expectations, or see that its miscompiles are refuted; they run with `--include-ignored`.
 
 mod common;
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
-use common::{Outcome, mir_tests, opt, run};
-use lanefold::Rule;
+use common::{Outcome, mir_tests, opt, project_root, run};
+use lanefold::{Pass, Rule};
 use libtest_mimic::{Arguments, Failed, Trial};
 
 const REPLACED_BY: &str = "; => ";
 const REMOVED: &str = "; removed";
+
+/// What llc does with a function, by the comment that says so.
+#[derive(Clone, Copy, PartialEq)]
+enum Llc {
+    Same,
+    /// It gives other code, which the checker does not refute.
+    AlsoRight,
+    /// It gives code that the checker refutes.
+    Differs,
+    /// It gives code that is wrong in a way that the checker cannot show.
+    Unconfirmed,
+    /// It stops, or gives code that is not valid.
+    Fails,
+}
+
+const LLC_COMMENTS: [(&str, Llc); 4] = [
+    ("# LLC ALSO RIGHT:", Llc::AlsoRight),
+    ("# LLC DIFFERS:", Llc::Differs),
+    ("# LLC UNCONFIRMED:", Llc::Unconfirmed),
+    ("# LLC FAILS:", Llc::Fails),
+];
+
+/// The exit codes of `lanefold check`.
+const PROVED: Option<i32> = Some(0);
+const DIFFERS: Option<i32> = Some(1);
+const UNDECIDED: Option<i32> = Some(3);
 
 #[derive(Clone)]
 struct TestFile(String);
@@ -27,6 +54,12 @@ impl TestFile {
     fn flags(&self) -> Vec<&str> {
         let line = self.0.lines().find_map(|line| line.strip_prefix("# RUN:")).expect("a RUN line");
         line.split_whitespace().chain(["-verify-machineinstrs"]).collect()
+    }
+
+    /// Whether lanefold has the passes that it names. If not, it is a test of llc alone.
+    fn is_for_lanefold(&self) -> bool {
+        let mut lists = self.flags().into_iter().filter_map(|flag| flag.strip_prefix("-run-pass="));
+        lists.all(|list| list.split(',').all(|name| name.parse::<Pass>().is_ok()))
     }
 
     fn cases(&self) -> Vec<Case> {
@@ -102,10 +135,38 @@ impl Case {
         }
     }
 
+    /// What `lanefold check` says of `output` in its place.
+    fn verdict(&self, flags: &[&str], output: &str) -> Outcome {
+        let folder = tempfile::tempdir().unwrap();
+        let files = [("before.mir", &*self.text), ("after.mir", output)].map(|(name, text)| {
+            std::fs::write(folder.path().join(name), text).unwrap();
+            folder.path().join(name)
+        });
+        let target = flags.iter().filter(|flag| flag.starts_with("-m"));
+        run(Command::new(env!("CARGO_BIN_EXE_lanefold")).arg("check").args(target).args(files), b"")
+    }
+
+    fn expect_verdict(
+        &self,
+        flags: &[&str],
+        output: &str,
+        wanted: &[Option<i32>],
+    ) -> Result<(), String> {
+        let Outcome { code, stdout, stderr } = self.verdict(flags, output);
+        let message = || format!("the check ended with {code:?}, not {wanted:?}\n{stdout}{stderr}");
+        if wanted.contains(&code) { Ok(()) } else { Err(message()) }
+    }
+
+    fn llc(&self) -> Llc {
+        let comment = LLC_COMMENTS.into_iter().find(|(comment, _)| self.text.contains(comment));
+        comment.map_or(Llc::Same, |(_, llc)| llc)
+    }
+
     fn check(&self, flags: &[&str]) -> Result<(), String> {
         let outcome = opt(flags, &self.text);
         let Some((place, message)) = self.expected_error() else {
-            return self.compare_code(&outcome);
+            self.compare_code(&outcome)?;
+            return self.expect_verdict(flags, &outcome.stdout, &[PROVED, UNDECIDED]);
         };
         let is_refused = outcome.code == Some(1) && outcome.stdout.is_empty();
         if is_refused && outcome.stderr.contains(&place) && outcome.stderr.contains(message) {
@@ -119,16 +180,21 @@ impl Case {
             Command::new("llc-22").args(["-mtriple=amdgcn", "-x", "mir"]).args(flags),
             self.text.as_bytes(),
         );
-        match (
-            self.expected_error(),
-            self.text.contains("# LLC DIFFERS:"),
-            self.compare_code(&outcome),
-        ) {
-            (Some(_), ..) if outcome.code == Some(0) => Err("llc accepts it".into()),
-            (Some(_), ..) | (None, true, Err(_)) => Ok(()),
-            (None, true, Ok(())) => Err("llc gives the same code".into()),
-            (None, false, comparison) => comparison,
-        }
+        let has_failed = outcome.code != Some(0);
+        let wanted: &[_] = match self.llc() {
+            llc if llc == Llc::Fails || self.expected_error().is_some() => {
+                return if has_failed { Ok(()) } else { Err("llc accepts it".into()) };
+            }
+            Llc::Same | Llc::Fails => return self.compare_code(&outcome),
+            _ if has_failed => return Err(outcome.stderr),
+            _ if self.compare_code(&outcome).is_ok() => {
+                return Err("llc gives the same code".into());
+            }
+            Llc::AlsoRight => &[PROVED, UNDECIDED],
+            Llc::Differs => &[DIFFERS],
+            Llc::Unconfirmed => &[UNDECIDED],
+        };
+        self.expect_verdict(flags, &outcome.stdout, wanted)
     }
 }
 
@@ -161,6 +227,24 @@ fn check_that_each_rule_fires(files: &[TestFile]) -> Result<(), Failed> {
     if silent.is_empty() { Ok(()) } else { Err(format!("no test fires {silent:?}").into()) }
 }
 
+/// docs/llvm-bugs.md must link to each function that llc gets wrong, and to no other.
+fn check_list_of_bugs(names: &[String], files: &[TestFile]) -> Result<(), Failed> {
+    let page = std::fs::read_to_string(project_root().join("docs/llvm-bugs.md"))?;
+    let links = page.split("[`").skip(1).filter_map(|rest| rest.split_once(')'));
+    let listed: BTreeSet<_> = links
+        .filter_map(|(link, _)| link.split_once("`](../tests/mir/"))
+        .map(|(function, file)| (file.to_owned(), function.to_owned()))
+        .collect();
+    let mut wrong = BTreeSet::new();
+    for (name, file) in names.iter().zip(files).filter(|(name, _)| !name.starts_with("text/")) {
+        let cases = file.cases().into_iter();
+        let bugs = cases.filter(|case| !matches!(case.llc(), Llc::Same | Llc::AlsoRight));
+        wrong.extend(bugs.map(|case| (name.clone(), case.name)));
+    }
+    let odd: Vec<_> = listed.symmetric_difference(&wrong).collect();
+    if odd.is_empty() { Ok(()) } else { Err(format!("only listed or only marked: {odd:?}").into()) }
+}
+
 fn main() {
     let (names, files): (Vec<_>, Vec<_>) =
         mir_tests().into_iter().map(|(name, text)| (name, TestFile(text))).unzip();
@@ -172,8 +256,12 @@ fn main() {
                 Trial::test(format!("llc::{name}"), move || each_case(&file, Case::check_with_llc));
             trials.push(trial.with_ignored_flag(true));
         }
-        trials.push(Trial::test(name, move || check_file(&file)));
+        if file.is_for_lanefold() {
+            trials.push(Trial::test(name, move || check_file(&file)));
+        }
     }
+    let all = files.clone();
+    trials.push(Trial::test("each_llvm_bug_is_listed", move || check_list_of_bugs(&names, &all)));
     trials.push(Trial::test("each_rule_fires", move || check_that_each_rule_fires(&files)));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

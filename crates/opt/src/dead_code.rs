@@ -3,13 +3,14 @@
 use cranelift_entity::EntitySet;
 use lanefold_mir::analysis::{DepthFirst, Liveness};
 use lanefold_mir::{Access, Block, Function, Inst, RegFlags, RegOperand, VReg};
-use lanefold_target::{Property, UnitSet, op};
+use lanefold_target::{Bank, Property, UnitSet, op};
 
 use crate::Rule;
 use crate::editor::{Editor, Step};
 
 pub(crate) fn run(editor: &mut Editor) {
     let liveness = Liveness::of(editor);
+    let read_vectors = read_vectors(editor);
     let order: Vec<_> =
         DepthFirst::of(editor).postorder.into_iter().rev().map(|(block, _)| block).collect();
     let (mut pending, mut is_pending) = (Vec::new(), EntitySet::new());
@@ -19,7 +20,7 @@ pub(crate) fn run(editor: &mut Editor) {
         pending.extend(order.iter().filter(|&&block| is_pending.insert(block)));
         while let Some(block) = pending.pop() {
             is_pending.remove(block);
-            sweep(editor, &liveness, block, &mut freed);
+            sweep(editor, &liveness, &read_vectors, block, &mut freed);
             // A value that comes round a loop is written in a block that has already had its turn.
             for data in freed.drain(..).map(|register| &editor[register]) {
                 let home = data.only_def().and_then(|def| editor.block_of(def));
@@ -30,13 +31,27 @@ pub(crate) fn run(editor: &mut Editor) {
     }
 }
 
+/// The physical vector registers that anything reads. A later write does not end the life of such a
+/// register: it leaves the inactive lanes as they were, and with 16 bits often the other half.
+fn read_vectors(function: &Function) -> UnitSet {
+    let operands = function.all_insts().flat_map(|inst| function.inst(inst).regs());
+    let read = operands.filter(|used| used.reads()).filter_map(|used| used.reg.phys());
+    read.filter(|register| register.bank() != Bank::Scalar).collect()
+}
+
 /// Walks `block` backward, and adds to `freed` the registers that lose their last reader.
-fn sweep(editor: &mut Editor, liveness: &Liveness, block: Block, freed: &mut Vec<VReg>) {
+fn sweep(
+    editor: &mut Editor,
+    liveness: &Liveness,
+    read_vectors: &UnitSet,
+    block: Block,
+    freed: &mut Vec<VReg>,
+) {
     let mut live = liveness.live_out(editor, block);
     let mut next = editor.last_inst(block);
     while let Some(inst) = next {
         next = editor.previous_inst(inst);
-        if is_dead(editor, inst, &live)
+        if is_dead(editor, inst, [&live, read_vectors, &editor.environment.reserved])
             && editor.commit(Rule::DeadCode, &[Step::Remove(inst)]).is_some()
         {
             let read = editor
@@ -52,7 +67,7 @@ fn sweep(editor: &mut Editor, liveness: &Liveness, block: Block, freed: &mut Vec
 }
 
 #[inline]
-fn is_dead(function: &Function, inst: Inst, live: &UnitSet) -> bool {
+fn is_dead(function: &Function, inst: Inst, needed: [&UnitSet; 3]) -> bool {
     let instruction = function.inst(inst);
     let is_unread = |result: RegOperand| match (result.reg.virt(), result.reg.phys()) {
         (Some(register), _) => {
@@ -64,9 +79,7 @@ fn is_dead(function: &Function, inst: Inst, live: &UnitSet) -> bool {
                 || result.is(RegFlags::DEAD) && function[register].def_count() > 1
                 || uses < instruction.operands.len() && uses == own_reads()
         }
-        (_, Some(register)) => {
-            !live.overlaps(register) && !function.environment.reserved.overlaps(register)
-        }
+        (_, Some(register)) => !needed.iter().any(|units| units.overlaps(register)),
         _ => true,
     };
     instruction.defs().all(is_unread) && !has_effect(function, inst)

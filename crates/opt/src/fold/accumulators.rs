@@ -171,11 +171,15 @@ fn accumulator_origin(function: &Function, operand: RegOperand) -> Option<RegOpe
     origins.take(2).find(|origin| is_in(function, origin.reg, Bank::Accumulator))
 }
 
-/// The step that puts `draft` as early as it can go after `def`.
+/// The step that puts `draft` as early as it can go after `def`. The lanes that meet at a PHI are
+/// all active only after the `SI_END_CF` that follows it.
 fn right_after(function: &Function, def: Inst, draft: Draft) -> Option<Step> {
-    let last_phi = function.code_after(def).take_while(|&next| function.inst(next).is_phi()).last();
+    let is_prologue = |&next: &Inst| {
+        function.inst(def).is_phi() && matches!(function.opcode(next), op::PHI | op::SI_END_CF)
+    };
+    let prologue_end = function.code_after(def).take_while(is_prologue).last();
     (!function.opcode(def).has(Property::TERMINATOR))
-        .then(|| Step::InsertAfter(last_phi.unwrap_or(def), draft))
+        .then(|| Step::InsertAfter(prologue_end.unwrap_or(def), draft))
 }
 
 /// A VGPR PHI with a value from AGPRs becomes an AGPR PHI; its copies can then cancel against their

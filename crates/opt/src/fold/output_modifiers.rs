@@ -4,7 +4,7 @@ use lanefold_mir::analysis::is_unchanged_between;
 use lanefold_mir::{
     Function, Inst, InstFlags, Instruction, Operand, RegOperand, VReg, modifier, only_if,
 };
-use lanefold_target::{Bank, Format, Kind, Name, Opcode, SubReg, op, reg};
+use lanefold_target::{Bank, Format, Generation, Kind, Name, Opcode, SubReg, op, reg};
 
 use super::{Facts, WINDOW, place};
 use crate::editor::{Editor, Step};
@@ -191,6 +191,13 @@ fn scaling(instruction: Instruction) -> Option<(RegOperand, i64)> {
     }
 }
 
+/// Before gfx9, a minimum or maximum gives a denormal whatever MODE says. A multiplication would
+/// flush that first; omod may scale it up to a normal number.
+fn passes_denormals(function: &Function, opcode: Opcode) -> bool {
+    function.subtarget().generation() < Generation::Gfx9
+        && ["V_MIN", "V_MAX", "V_MED"].iter().any(|start| opcode.name().starts_with(start))
+}
+
 /// `%a = op ...` and `V_MUL %a, 2.0` become `op ..., mul:2`.
 #[inline]
 pub(super) fn scale(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Option<()> {
@@ -212,5 +219,6 @@ pub(super) fn scale(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Optio
     let def =
         private_producer(editor, inst, source).filter(|&def| is_unmodified(editor.inst(def)))?;
     only_if(Some(def) == moves::definition(editor, source) && !facts.writes_mode(editor))?;
+    only_if(!passes_denormals(editor, editor.opcode(def)))?;
     absorb(editor, Rule::OutputModifier, def, inst, Name::OMOD, omod)
 }
