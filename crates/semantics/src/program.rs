@@ -183,8 +183,15 @@ impl<'f> Program<'f> {
             taken.partition(|step| self.is_vector_phi(step.inst));
         if !vectors.is_empty() {
             let restores = |step: &&Step| {
-                !function.opcode(step.inst).has(Property::TERMINATOR)
-                    && function.writes(step.inst, RegOperand::read(reg::EXEC))
+                let instruction = function.inst(step.inst);
+                let widens = matches!(
+                    instruction.opcode,
+                    op::S_OR_B32 | op::S_OR_B64 | op::S_OR_SAVEEXEC_B32 | op::S_OR_SAVEEXEC_B64
+                );
+                instruction.opcode == op::SI_END_CF
+                    || widens
+                        && instruction.reads(reg::EXEC)
+                        && function.writes(step.inst, RegOperand::read(reg::EXEC))
             };
             let leading = self.steps[restored..].iter().take_while(restores).count();
             let ends = |step: &Step| function.opcode(step.inst) == op::SI_END_CF;

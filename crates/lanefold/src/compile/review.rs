@@ -173,7 +173,7 @@ impl Review {
             Finding::Differs(_) => 2,
         };
         let mut worst = HashMap::new();
-        for Checked { function, finding } in self.0.iter().map(|reviewed| &reviewed.checked) {
+        for Checked { function, finding, .. } in self.0.iter().map(|reviewed| &reviewed.checked) {
             let known = worst.entry(function).or_insert(finding);
             *known = std::cmp::max_by_key(*known, finding, |finding| rank(finding));
         }
