@@ -23,7 +23,7 @@ Example:
   llc -mcpu=gfx1100 -run-pass=si-fold-operands before.mir -o after.mir
   lanefold check -mcpu=gfx1100 before.mir after.mir";
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
     seconds
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
@@ -55,6 +55,7 @@ pub fn command() -> Command {
         .args([
             list("function", "NAME", "Check only this function; may be repeated"),
             plain("json", "Print one JSON object a line"),
+            plain("times", "Print how long each function took"),
             timeout(),
             flags::threads(),
         ])
@@ -65,6 +66,7 @@ pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
         target: target::flags(matches)?,
         limits: limits(matches),
         functions: matches.get_many("function").into_iter().flatten().cloned().collect(),
+        measure_times: matches.get_flag("times"),
         threads: matches.get_one("threads").copied(),
     };
     let paths = ["before", "after"].map(|flag| flags::path(matches, flag));
