@@ -2,7 +2,7 @@
 //!
 //! An instruction is a formula over [`Word`]s, and a word stands for one value in each lane of a
 //! wave. What a word holds is up to its [`Domain`]: bits in the interpreter, terms in the checker.
-//! Words that are constants need no domain, which is how the optimizer [folds](evaluate) them.
+//! The optimizer folds constants and follows known bits with the same [formulas](Arithmetic).
 //!
 //! A [`Program`] is a function made ready to run. Its [`Step`]s act on a [`Machine`], which holds
 //! the registers and memory. An opcode without semantics is handed to the machine as
@@ -20,6 +20,7 @@ mod memory;
 mod mode;
 mod op;
 mod opaque;
+mod partial;
 mod program;
 mod pseudo;
 mod scalar;
@@ -27,9 +28,9 @@ mod vector;
 mod word;
 
 pub use cell::Cell;
-pub use formula::evaluate;
 pub use machine::{Access, Lanes, Machine, Opaque, Reach, Space};
 pub use mode::mode_on_entry;
 pub use op::{Op, ones};
+pub use partial::{Arithmetic, Bits};
 pub use program::{Flow, Program, Step, Unsupported};
 pub use word::{Domain, Word};

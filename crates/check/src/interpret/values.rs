@@ -3,32 +3,9 @@
 use std::cell::RefCell;
 
 use lanefold_semantics::float::FloatOp;
+pub use lanefold_semantics::Bits;
 use lanefold_semantics::{Domain, Op, Word, ones};
 use smallvec::SmallVec;
-
-/// The value of a word in one lane.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Bits {
-    /// The bits.
-    pub value: u64,
-    /// Those of them that might as well be different, because they come from an undefined value.
-    pub unknown: u64,
-}
-
-impl Bits {
-    pub(crate) fn known(value: u64) -> Bits {
-        Bits { value, unknown: 0 }
-    }
-
-    /// The bits in which the two certainly differ.
-    pub(crate) fn difference(self, other: Bits) -> u64 {
-        (self.value ^ other.value) & !self.unknown & !other.unknown
-    }
-
-    pub(crate) fn map(self, change: impl Fn(u64) -> u64) -> Bits {
-        Bits { value: change(self.value), unknown: change(self.unknown) }
-    }
-}
 
 /// The numbers of the lanes in `mask`.
 pub fn lanes_of(mask: u64) -> impl Iterator<Item = usize> + Clone {
@@ -114,48 +91,21 @@ impl Values {
     }
 
     fn evaluate(&self, op: Op, width: u32, sources: &[Word], bits: &[Bits]) -> Bits {
-        let with = |pick: &dyn Fn(usize) -> u64| {
-            let word = |number: usize| Word::constant(pick(number), sources[number].width());
-            let words: [Word; 4] =
-                std::array::from_fn(|number| word(number.min(sources.len() - 1)));
-            op.evaluate(width, &words[..sources.len()])
+        let result = op.evaluate_partly(width, sources, bits);
+        let Op::Float(op, format) = op else { return result };
+        // Only a class test looks at the bits that tell one quiet NaN from another.
+        let is_settled = |bits: &Bits| {
+            bits.unknown == 0
+                || op != FloatOp::Class && bits.value & !bits.unknown & format.nan() == format.nan()
         };
-        let value = with(&|number| bits[number].value);
-        let (a, b) = (bits[0], bits[bits.len() - 1]);
+        let is_made_nan = self.doubts_nans && op.is_quiet() && result.value == format.nan();
         let unknown = match op {
-            Op::Float(op, format) => {
-                // Only a class test looks at the bits that tell one quiet NaN from another.
-                let is_settled = |bits: &Bits| {
-                    bits.unknown == 0
-                        || op != FloatOp::Class
-                            && bits.value & !bits.unknown & format.nan() == format.nan()
-                };
-                let is_made_nan = self.doubts_nans && op.is_quiet() && value == format.nan();
-                match op {
-                    _ if !bits.iter().all(is_settled) => u64::MAX,
-                    FloatOp::Flush | FloatOp::PositiveZero => a.unknown,
-                    _ if is_made_nan => !format.nan(),
-                    _ => 0,
-                }
-            }
-            _ if bits.iter().all(|bits| bits.unknown == 0) => 0,
-            Op::And => (a.unknown | b.unknown) & (a.value | a.unknown) & (b.value | b.unknown),
-            Op::Or => (a.unknown | b.unknown) & (!a.value | a.unknown) & (!b.value | b.unknown),
-            Op::Xor | Op::Not => a.unknown | b.unknown,
-            Op::Equal => u64::from(a.difference(b) == 0),
-            Op::Select if a.unknown == 0 => bits[2 - a.value as usize].unknown,
-            Op::Select => bits[1].unknown | b.unknown | bits[1].value ^ b.value,
-            Op::Extract(_) | Op::Concat | Op::SignExtend | Op::ReverseBits => {
-                with(&|number| bits[number].unknown)
-            }
-            Op::ShiftLeft | Op::ShiftRight | Op::ShiftRightSigned if b.unknown == 0 => {
-                with(&|number| [a.unknown, b.value][number])
-            }
-            // Carries only go up.
-            Op::Add | Op::Sub | Op::Mul => u64::MAX << (a.unknown | b.unknown).trailing_zeros(),
-            _ => u64::MAX,
+            _ if !bits.iter().all(is_settled) => u64::MAX,
+            FloatOp::Flush | FloatOp::PositiveZero => bits[0].unknown,
+            _ if is_made_nan => !format.nan(),
+            _ => 0,
         };
-        Bits { value, unknown: unknown & ones(width) }
+        Bits { unknown: unknown & ones(width), ..result }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Operations whose result is known, or is one of their sources.
 
 use lanefold_mir::{Inst, Operand, RegFlags, only_if};
-use lanefold_semantics::evaluate;
+use lanefold_semantics::{Arithmetic, Bits};
 use lanefold_target::{Name, Opcode, op};
 
 use crate::Rule;
@@ -79,7 +79,8 @@ pub(super) fn simplify(editor: &mut Editor, inst: Inst) -> Option<()> {
     let b = instruction.named(Name::SRC1).unwrap_or(a);
     let (rule, value) = match [a, b].map(|source| moves::constant(editor, source)) {
         [Some(a), Some(b)] => {
-            (Rule::Evaluate, Operand::Imm((evaluate(opcode, &[a, b])? as i32).into()))
+            let sources = [a, b].map(|source| Bits::known(source as u64));
+            (Rule::Evaluate, Operand::Imm((Arithmetic::of(opcode)?.partly(&sources).value as i32).into()))
         }
         [Some(constant), None] => (Rule::BitIdentity, identities.apply(constant, b)?),
         [None, Some(constant)] => (Rule::BitIdentity, identities.apply(constant, a)?),

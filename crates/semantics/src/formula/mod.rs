@@ -7,7 +7,7 @@
 mod float;
 mod integer;
 
-use lanefold_target::{Generation, Opcode};
+use lanefold_target::Opcode;
 
 use crate::Word;
 use crate::mode::{Denormals, Mode};
@@ -189,23 +189,6 @@ impl Formula {
             None => value.is_nonzero(),
         }
     }
-}
-
-/// The result of a plain integer opcode on constant sources, if it depends on nothing else.
-///
-/// ```
-/// use lanefold_target::op;
-/// assert_eq!(lanefold_semantics::evaluate(op::V_LSHLREV_B32_e32, &[33, 5]), Some(10));
-/// assert_eq!(lanefold_semantics::evaluate(op::S_CSELECT_B32, &[1, 2]), None);
-/// ```
-pub fn evaluate(opcode: Opcode, sources: &[i64]) -> Option<u64> {
-    let formula = Formula::named(stem(opcode).get(2..)?)?;
-    let is_plain =
-        !(formula.reads_bit || formula.result.is_float() || formula.sources[0].is_float());
-    let typed = sources.iter().zip(formula.sources);
-    let words: Vec<_> = typed.map(|(&bits, ty)| Word::constant(bits as u64, ty.bits)).collect();
-    let mode = Mode { bits: Word::constant(0, 32), generation: Generation::Gfx9 };
-    is_plain.then(|| formula.value(formula.inputs(&words, Word::truth(false), mode)).raw())
 }
 
 /// The outcomes of a comparison for which a condition such as `LE` or `NGT` holds, a bit each.
