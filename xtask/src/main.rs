@@ -2,6 +2,7 @@
 
 mod bench;
 mod corpus;
+mod kernels;
 mod process;
 mod tables;
 
@@ -25,14 +26,24 @@ enum Task {
     /// Measure lanefold beside llc on the corpus, building it first (also needs llvm-22 and time)
     Bench {
         #[command(flatten)]
-        corpus: CorpusFolder,
-        /// Take every Nth module, for a quick look
-        #[arg(long, default_value = "1", value_name = "N")]
-        every: std::num::NonZero<usize>,
+        sample: Sample,
         /// Measure only this part
         #[arg(long)]
         only: Option<bench::Part>,
     },
+    /// Compile the corpus with the plugin and -verify-machineinstrs
+    Verify(Sample),
+    /// Audit LLVM's passes on the corpus; verdicts and reproducers go to target/audit
+    Audit(Sample),
+}
+
+#[derive(Args)]
+struct Sample {
+    #[command(flatten)]
+    corpus: CorpusFolder,
+    /// Take every Nth module, for a quick look
+    #[arg(long, default_value = "1", value_name = "N")]
+    every: std::num::NonZero<usize>,
 }
 
 #[derive(Args)]
@@ -52,6 +63,10 @@ fn main() -> Result<()> {
         Task::Corpus(folder) => {
             corpus::build(&folder.path).map(|modules| println!("{} modules", modules.len()))
         }
-        Task::Bench { corpus, every, only } => bench::run(&corpus.path, every.get(), only),
+        Task::Bench { sample: Sample { corpus, every }, only } => {
+            bench::run(&corpus.path, every.get(), only)
+        }
+        Task::Verify(Sample { corpus, every }) => kernels::verify(&corpus.path, every.get()),
+        Task::Audit(Sample { corpus, every }) => kernels::audit(&corpus.path, every.get()),
     }
 }

@@ -1,5 +1,6 @@
 //! One run of llc or clang, with or without the plugin.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, Write};
@@ -131,8 +132,9 @@ impl Job {
         let features = features.split(',');
         match self.language {
             Language::Ir => {
-                let unstated = || (!states_triple(&self.input)).then_some(DEFAULT_TRIPLE);
-                add("-mtriple=", triple.as_deref().or_else(unstated).unwrap_or_default());
+                let is_unstated = triple.is_none() && !states_triple(&self.llvm, &self.input)?;
+                let default = if is_unstated { DEFAULT_TRIPLE } else { "" };
+                add("-mtriple=", triple.as_deref().unwrap_or(default));
                 add("-mcpu=", cpu);
                 features.for_each(|feature| add("-mattr=", feature));
                 add("-filetype=", if is_assembly { "asm" } else { "obj" });
@@ -180,6 +182,19 @@ impl Job {
 }
 
 impl Llvm {
+    /// The bytes of each symbol that an object defines.
+    pub fn symbol_sizes(&self, object: &Path) -> Result<HashMap<String, u64>> {
+        let mut nm = Command::new(self.program("llvm-nm")?);
+        let listing =
+            output_of(nm.args(["--portability", "--radix=d", "--defined-only"]).arg(object))?;
+        let symbol = |line: &str| {
+            let mut fields = line.rsplitn(4, ' ');
+            let size = fields.next()?.parse().ok()?;
+            Some((fields.nth(2)?.to_owned(), size))
+        };
+        Ok(listing.lines().filter_map(symbol).collect())
+    }
+
     /// The MIR that llc's `pass` makes of `mir`.
     pub fn run_pass(&self, pass: &str, flags: &[String], mir: &str) -> Result<String> {
         let save = || {
@@ -201,13 +216,23 @@ fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-/// Whether IR names its target. Text does so before its first function; bitcode is taken to.
-fn states_triple(input: &Path) -> bool {
-    let Ok(file) = File::open(input) else { return true };
-    let lines = BufReader::new(file).split(b'\n').map_while(std::io::Result::ok);
-    lines.take_while(|line| !line.starts_with(b"define ")).any(|line| {
-        [&b"target triple"[..], b"BC\xc0\xde"]
-            .iter()
-            .any(|start| line.trim_ascii().starts_with(start))
-    })
+/// Whether the IR in `input` names its target.
+fn states_triple(llvm: &Llvm, input: &Path) -> Result<bool> {
+    let in_text = |text: &mut dyn BufRead| {
+        let lines = text.split(b'\n').map_while(std::io::Result::ok);
+        let mut head = lines.take_while(|line| !line.starts_with(b"define "));
+        head.any(|line| line.trim_ascii().starts_with(b"target triple"))
+    };
+    let unreadable = || Error::cannot(format!("read `{}`", input.display()));
+    let mut file = BufReader::new(File::open(input).map_err(unreadable())?);
+    if !file.fill_buf().map_err(unreadable())?.starts_with(b"BC\xc0\xde") {
+        return Ok(in_text(&mut file));
+    }
+    // Bitcode with a symbol table spells its triple out there, which saves a disassembly.
+    let bytes = std::fs::read(input).map_err(unreadable())?;
+    if memchr::memmem::find(&bytes, b"amdgcn-").is_some() {
+        return Ok(true);
+    }
+    let text = output_of(Command::new(llvm.program("llvm-dis")?).arg(input).arg("-o=-"))?;
+    Ok(in_text(&mut text.as_bytes()))
 }

@@ -42,7 +42,7 @@ enum Tool {
     Lanefold,
 }
 
-fn lanefold() -> PathBuf {
+pub fn lanefold() -> PathBuf {
     project_root().join("target/release/lanefold")
 }
 
@@ -111,9 +111,13 @@ pub enum Part {
     Checking,
 }
 
-pub fn run(corpus: &Path, every: usize, only: Option<Part>) -> Result<()> {
+pub fn build_lanefold() -> Result<()> {
     eprintln!("building lanefold and the corpus; the first time, this takes some minutes");
-    output_of(cargo().args(["build", "--release"]))?;
+    output_of(cargo().args(["build", "--release"])).map(drop)
+}
+
+pub fn run(corpus: &Path, every: usize, only: Option<Part>) -> Result<()> {
+    build_lanefold()?;
     let modules: Vec<_> = corpus::build(corpus)?.into_iter().step_by(every).collect();
     let folder = std::path::absolute(corpus)?.join(".mir");
     fs::create_dir_all(&folder)?;

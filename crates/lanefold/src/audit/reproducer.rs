@@ -112,6 +112,8 @@ impl<'a> Reproducers<'a> {
 
         let Finding::Differs(refutation) = &finding else { unreachable!("it was refuted") };
         let account = crate::Refutation { commands: None, ..(**refutation).clone() }.to_string();
+        let account = account.replace(&format!("{}:", paths[0]), "line ");
+        let account = account.replace(&format!("{}:", paths[1]), "output line ");
         let account: String = account
             .lines()
             .skip(1)

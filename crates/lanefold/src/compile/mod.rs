@@ -44,39 +44,42 @@ pub struct Compiled {
 /// Runs `job` with the plugin at `plugin`.
 pub fn compile(job: &Job, plugin: &Path, options: &CompileOptions) -> Result<Compiled> {
     let folder = tempfile::tempdir().map_err(Error::cannot("make a temporary folder"))?;
-    let read = |path: &Path| fs::read(path).map_err(Error::cannot("read the compiler's output"));
-    let run = |job: &Job, kind, name, observe: Option<&(dyn Fn(Rewrite) + Sync)>| {
-        let path = folder.path().join(name);
+    let path = |by: &str, kind| folder.path().join(format!("{by}.{kind:?}"));
+    let read = |path| fs::read(path).map_err(Error::cannot("read the compiler's output"));
+    let run = |job: &Job, kind, observe: Option<&(dyn Fn(Rewrite) + Sync)>| {
         let serve = |connection| options.pipeline.serve(connection, observe);
-        let logs = job.run(plugin, kind, &path, serve)?;
-        Ok::<_, Error>((read(&path)?, logs.into_iter().flatten().collect()))
+        job.run(plugin, kind, &path("ours", kind), serve)
     };
-    let quiet = Job { is_quiet: true, ..job.clone() };
-    thread::scope(|scope| {
-        let stock = options.report.then(|| {
-            scope.spawn(|| {
-                let path = folder.path().join("stock.s");
-                quiet.run_stock(FileType::Assembly, &path).and_then(|()| read(&path))
-            })
-        });
-        let (compiled, review) = match options.check {
-            None => (run(job, options.file_type, "output", None), None),
-            Some(ReviewOptions { limits, threads }) => {
-                let judge = |mut rewrite: Rewrite| rewrite.review(&limits).0;
-                let (compiled, review) = alongside(threads, judge, |submit| {
-                    run(job, options.file_type, "output", Some(submit))
-                });
-                (compiled, Some(review))
-            }
+
+    let (logs, review) = match options.check {
+        None => (run(job, options.file_type, None), None),
+        Some(ReviewOptions { limits, threads }) => {
+            let judge = |mut rewrite: Rewrite| rewrite.review(&limits).0;
+            let (logs, review) =
+                alongside(threads, judge, |submit| run(job, options.file_type, Some(submit)));
+            (logs, Some(review))
+        }
+    };
+    let logs = logs?.into_iter().flatten().collect();
+
+    let report = || {
+        let quiet = Job { is_quiet: true, ..job.clone() };
+        let mut kinds = [FileType::Assembly, FileType::Object].into_iter();
+        thread::scope(|scope| {
+            let other_kinds = kinds.clone().filter(|kind| *kind != options.file_type);
+            let ours = scope.spawn(|| {
+                other_kinds.into_iter().try_for_each(|kind| run(&quiet, kind, None).map(drop))
+            });
+            kinds.try_for_each(|kind| quiet.run_stock(kind, &path("stock", kind)))?;
+            ours.join().expect("running a compiler does not panic")
+        })?;
+        let built = |by| {
+            let assembly = String::from_utf8_lossy(&read(path(by, FileType::Assembly))?).into();
+            let sizes = job.llvm.symbol_sizes(&path(by, FileType::Object))?;
+            Ok(usage::Built { assembly, sizes })
         };
-        let (output, logs) = compiled?;
-        let Some(stock) = stock else { return Ok(Compiled { output, logs, report: None, review }) };
-        let assembly = match options.file_type {
-            FileType::Assembly => output.clone(),
-            FileType::Object => run(&quiet, FileType::Assembly, "ours.s", None)?.0,
-        };
-        let stock = stock.join().expect("running a compiler does not panic")?;
-        let [stock, ours] = [&stock, &assembly].map(|text| String::from_utf8_lossy(text));
-        Ok(Compiled { report: Some(usage::compare(&stock, &ours, &logs)), output, logs, review })
-    })
+        Ok(usage::compare(&built("stock")?, &built("ours")?, &logs))
+    };
+    let report = options.report.then(report).transpose()?;
+    Ok(Compiled { output: read(path("ours", options.file_type))?, logs, report, review })
 }

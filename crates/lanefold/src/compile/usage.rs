@@ -1,4 +1,4 @@
-//! What each function takes of the GPU, read from the comments in LLVM's assembly.
+//! What each function takes of the GPU, for `--report`.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -15,7 +15,15 @@ const ROWS: [(&str, &str); 7] = [
     ("occupancy", "; Occupancy: "),
     ("scratch", "; ScratchSize: "),
 ];
+const BYTES: usize = 0;
 const INSTRUCTIONS: usize = 1;
+
+/// One compiler's output.
+pub(super) struct Built {
+    pub assembly: String,
+    /// From the object. The assembly has only an estimate, which must do for a private function.
+    pub sizes: HashMap<String, u64>,
+}
 
 #[derive(Default)]
 struct Usage<'a> {
@@ -25,7 +33,7 @@ struct Usage<'a> {
     figures: [Option<u64>; ROWS.len()],
 }
 
-fn usages(assembly: &str) -> Vec<Usage<'_>> {
+fn usages(Built { assembly, sizes }: &Built) -> Vec<Usage<'_>> {
     let mut usages = Vec::<Usage>::new();
     let mut in_code = false;
     for line in assembly.lines() {
@@ -33,8 +41,10 @@ fn usages(assembly: &str) -> Vec<Usage<'_>> {
             line.strip_prefix("\t.type\t").and_then(|rest| rest.strip_suffix(",@function"));
         if let Some(name) = declared {
             let name = name.trim_matches('"');
-            usages
-                .push(Usage { name: name.strip_prefix(".L").unwrap_or(name), ..Usage::default() });
+            let mut usage =
+                Usage { name: name.strip_prefix(".L").unwrap_or(name), ..Usage::default() };
+            usage.figures[BYTES] = sizes.get(name).copied();
+            usages.push(usage);
             in_code = true;
         }
         let Some(usage) = usages.last_mut() else { continue };
@@ -53,8 +63,8 @@ fn usages(assembly: &str) -> Vec<Usage<'_>> {
     usages
 }
 
-/// A table for each function of the assembly `ours` beside `stock`, with the rules that fired.
-pub(super) fn compare(stock: &str, ours: &str, logs: &HashMap<String, Log>) -> String {
+/// A table for each function of `ours` beside `stock`, with the rules that fired.
+pub(super) fn compare(stock: &Built, ours: &Built, logs: &HashMap<String, Log>) -> String {
     let stock: HashMap<_, _> = usages(stock).into_iter().map(|usage| (usage.name, usage)).collect();
     let mut out = String::new();
     for ours in usages(ours) {

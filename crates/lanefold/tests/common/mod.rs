@@ -1,6 +1,8 @@
 //! What the test programs share.
 #![allow(dead_code)] // Each of them uses a part.
 
+pub mod llvm;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
