@@ -4,6 +4,7 @@
 //! it is legal and applies it. A [`Pass`] is a list of rules and an order in which to walk a
 //! function.
 
+mod combine;
 mod commute;
 mod control_flow;
 mod dead_code;

@@ -7,7 +7,7 @@ use lanefold_mir::{Function, Inst};
 use lanefold_target::{UnknownName, op};
 
 use crate::editor::Editor;
-use crate::{Change, Log, Rule, control_flow, dead_code, exec, fold, pre_ra, shrink};
+use crate::{Change, Log, Rule, combine, control_flow, dead_code, exec, fold, pre_ra, shrink};
 
 /// What llc's flags change about the passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,8 @@ pub enum Pass {
     OptimizeExecMaskingPreRa,
     /// Tightens the code that saves and changes exec, after register allocation.
     OptimizeExecMasking,
+    /// Replaces a few instructions in SSA form by fewer or cheaper ones. llc has no such pass.
+    Combine,
     /// Removes instructions that do nothing.
     DeadCodeElimination,
     /// Changes nothing.
@@ -43,12 +45,13 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Pass; 7] = [
+    pub const ALL: [Pass; 8] = [
         Pass::FoldOperands,
         Pass::ShrinkInstructions,
         Pass::LowerControlFlow,
         Pass::OptimizeExecMaskingPreRa,
         Pass::OptimizeExecMasking,
+        Pass::Combine,
         Pass::DeadCodeElimination,
         Pass::None,
     ];
@@ -62,6 +65,7 @@ impl Pass {
             Pass::OptimizeExecMaskingPreRa => "si-optimize-exec-masking-pre-ra",
             Pass::OptimizeExecMasking => "si-optimize-exec-masking",
             Pass::DeadCodeElimination => "dead-mi-elimination",
+            Pass::Combine => "lanefold-combine",
             Pass::None => "none",
         }
     }
@@ -85,7 +89,12 @@ impl Pass {
         } else if properties.no_vregs {
             if is_final() { &[] } else { &[Pass::OptimizeExecMasking, Pass::ShrinkInstructions] }
         } else if properties.is_ssa {
-            &[Pass::FoldOperands, Pass::DeadCodeElimination, Pass::ShrinkInstructions]
+            &[
+                Pass::FoldOperands,
+                Pass::DeadCodeElimination,
+                Pass::Combine,
+                Pass::ShrinkInstructions,
+            ]
         } else {
             &[Pass::DeadCodeElimination, Pass::ShrinkInstructions]
         }
@@ -112,6 +121,7 @@ impl Pass {
             Pass::OptimizeExecMaskingPreRa => pre_ra::run(editor),
             Pass::OptimizeExecMasking => exec::run(editor),
             Pass::DeadCodeElimination => dead_code::run(editor),
+            Pass::Combine => combine::run(editor),
             Pass::None => {}
         }
         editor.has_changed

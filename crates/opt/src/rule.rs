@@ -136,4 +136,23 @@ rules! {
     CompareExec = "compare-exec",
     /// An instruction with no effect and no result that is read goes.
     DeadCode = "dead-code",
+
+    /// A 64-bit base plus a scaled 32-bit index becomes one multiply-add, where that is no slower.
+    ScaledAddress = "scaled-address",
+    /// A 64-bit add whose high dword nothing needs becomes a 32-bit one.
+    LowDword = "low-dword",
+    /// An instruction whose result has only known bits becomes a move of it.
+    KnownResult = "known-result",
+    /// An AND goes when the bits that it clears are known to be 0.
+    NeedlessMask = "needless-mask",
+    /// An AND goes when its only user does not read the bits that it clears.
+    UnreadMask = "unread-mask",
+    /// A multiply of factors that fit in 24 bits becomes the short, full-rate one.
+    ShortMultiply = "short-multiply",
+    /// Two instructions become one that does both, as a table of such pairs says.
+    Fuse = "fuse",
+    /// A lane mask that is turned into numbers and compared again is used as it is.
+    TestMask = "test-mask",
+    /// A scalar condition that is turned into a number in a VGPR and read back stays scalar.
+    ScalarSelect = "scalar-select",
 }

@@ -27,7 +27,12 @@ const POINTS: [Point; 3] = [
     Point {
         name: "ssa",
         after: ("si-shrink-instructions", 0),
-        takes: &[Pass::FoldOperands, Pass::DeadCodeElimination, Pass::ShrinkInstructions],
+        takes: &[
+            Pass::FoldOperands,
+            Pass::DeadCodeElimination,
+            Pass::Combine,
+            Pass::ShrinkInstructions,
+        ],
     },
     Point {
         name: "allocated",
@@ -102,6 +107,9 @@ impl Pipeline {
         // It alone stands between the last folding and the first shrinking, so taking it over
         // there saves sending each function twice.
         self.replace(Pass::DeadCodeElimination, Side::Bridge);
+        let (pass, instance) = (Pass::ShrinkInstructions.name(), Some(0));
+        self.stages
+            .push((Pass::Combine, Hook { pass, instance, ..hook(Pass::Combine, Side::Before) }));
     }
 
     fn replace(&mut self, pass: Pass, side: Side) {

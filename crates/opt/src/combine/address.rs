@@ -45,11 +45,16 @@ impl Combiner<'_, '_> {
         let low = self.any_operation(inst)?;
         if let [shifted, shift, other] = low.sources[..] {
             let shift = shift.imm().filter(|shift| (0..=4).contains(shift))?;
-            return Some(Sum { addends: [self.pair(shifted)?, self.pair(other)?], shift, insts: (inst, None) });
+            return Some(Sum {
+                addends: [self.pair(shifted)?, self.pair(other)?],
+                shift,
+                insts: (inst, None),
+            });
         }
         let carry = self.inst(inst).reg(1)?;
         let high = self.operation(self[carry.reg.virt()?].only_user()?)?;
-        let is_second_half = high.opcode == op::V_ADDC_U32_e64 && high.sources[2].reg()?.same_place(carry);
+        let is_second_half =
+            high.opcode == op::V_ADDC_U32_e64 && high.sources[2].reg()?.same_place(carry);
         only_if(is_second_half && self.is_near(inst, high.inst))?;
         let addends = [0, 1].map(|number| [low.sources[number], high.sources[number]]);
         Some(Sum { addends, shift: 0, insts: (inst, Some(high.inst)) })
@@ -62,7 +67,8 @@ impl Combiner<'_, '_> {
             let whole = self.part(RegOperand { sub: SubReg::NONE, ..low }, low.sub.offset(), 64)?;
             let next = self.part(whole, 32, 32)?;
             let is_aligned = low.sub.offset() % 64 == 0;
-            (is_aligned && self.aliases(user, high).any(|high| high == next.into())).then_some(whole)
+            (is_aligned && self.aliases(user, high).any(|high| high == next.into()))
+                .then_some(whole)
         });
         candidates.last()
     }
@@ -70,8 +76,12 @@ impl Combiner<'_, '_> {
     fn extended(&self, user: Inst, [low, high]: Pair) -> Option<Scaled> {
         let index = self.origin(user, low).reg()?;
         let is_sign = || {
-            let sign = self.producer(user, high).filter(|sign| sign.opcode == op::V_ASHRREV_I32_e64)?;
-            only_if(sign.sources[0] == Operand::Imm(31) && self.origin(user, sign.sources[1]) == index.into())
+            let sign =
+                self.producer(user, high).filter(|sign| sign.opcode == op::V_ASHRREV_I32_e64)?;
+            only_if(
+                sign.sources[0] == Operand::Imm(31)
+                    && self.origin(user, sign.sources[1]) == index.into(),
+            )
         };
         let is_signed = self.origin(user, high) != Operand::Imm(0);
         (!is_signed || is_sign().is_some()).then_some(Scaled { index, is_signed, shift: 0 })
@@ -81,14 +91,19 @@ impl Combiner<'_, '_> {
         let shifted = || {
             let shift = self.producer(user, self.joined(user, value)?.into())?;
             let [amount, source] = shift.sources[..] else { return None };
-            let (amount, source) = (amount.imm().filter(|amount| (0..=32).contains(amount))?, self.pair(source)?);
+            let (amount, source) =
+                (amount.imm().filter(|amount| (0..=32).contains(amount))?, self.pair(source)?);
             match shift.opcode {
                 op::V_LSHLREV_B64_e64 | op::V_LSHLREV_B64_pseudo_e64 => {
                     Some(Scaled { shift: amount, ..self.extended(user, source)? })
                 }
                 // The index in the high dword, shifted down again.
                 op::V_ASHRREV_I64_e64 if self.origin(user, source[0]) == Operand::Imm(0) => {
-                    Some(Scaled { index: self.origin(user, source[1]).reg()?, is_signed: true, shift: 32 - amount })
+                    Some(Scaled {
+                        index: self.origin(user, source[1]).reg()?,
+                        is_signed: true,
+                        shift: 32 - amount,
+                    })
                 }
                 _ => None,
             }
@@ -99,22 +114,32 @@ impl Combiner<'_, '_> {
     fn multiply_add(&self, is_signed: bool) -> Opcode {
         let early = [op::V_MAD_U64_U32_gfx11_e64, op::V_MAD_I64_I32_gfx11_e64];
         let plain = [op::V_MAD_U64_U32_e64, op::V_MAD_I64_I32_e64];
-        (if self.subtarget().has(feature::MAD_INTRA_FWD_BUG) { early } else { plain })[usize::from(is_signed)]
+        (if self.subtarget().has(feature::MAD_INTRA_FWD_BUG) { early } else { plain })
+            [usize::from(is_signed)]
     }
 
     /// The steps that make `sum` one multiply-add, and the index that it scales.
     fn plan(&mut self, sum: &Sum) -> Option<(RegOperand, Vec<Step>)> {
         let (low, high) = sum.insts;
         let last = high.unwrap_or(low);
-        let (scaled, base) = [0, 1].into_iter().filter(|&number| number == 0 || sum.shift == 0).find_map(|number| {
-            Some((self.scaled(last, sum.addends[number])?, self.joined(last, sum.addends[1 - number])?))
-        })?;
+        let (scaled, base) = [0, 1]
+            .into_iter()
+            .filter(|&number| number == 0 || sum.shift == 0)
+            .find_map(|number| {
+                Some((
+                    self.scaled(last, sum.addends[number])?,
+                    self.joined(last, sum.addends[1 - number])?,
+                ))
+            })?;
         let shift = Some(scaled.shift + sum.shift).filter(|&shift| shift < 31)?;
         let sources = [scaled.index.into(), Operand::Imm(1 << shift), base.into()];
         let opcode = self.multiply_add(scaled.is_signed);
         let Some(high) = high else {
             let draft = self.plain_draft(opcode, self.inst(low).reg(0)?, &sources)?;
-            return self.editor.allows(low, &draft).then(|| (scaled.index, vec![Step::Replace(low, draft)]));
+            return self
+                .editor
+                .allows(low, &draft)
+                .then(|| (scaled.index, vec![Step::Replace(low, draft)]));
         };
         // The whole sum is made where its high dword was, so nothing may read the low one earlier.
         let halves = [low, high].map(|inst| moves::sole_result(self, inst));
@@ -138,31 +163,49 @@ impl Combiner<'_, '_> {
             _ if !opcode.is(Kind::VALU) => 0,
             _ if self.subtarget().has(feature::FULL_RATE_64_OPS) => 1,
             _ if [false, true].map(|is_signed| self.multiply_add(is_signed)).contains(&opcode) => 4,
-            op::V_LSHLREV_B64_e64 | op::V_LSHLREV_B64_pseudo_e64 | op::V_LSHLREV_B64_pseudo_e32 | op::V_ASHRREV_I64_e64 => 2,
+            op::V_LSHLREV_B64_e64
+            | op::V_LSHLREV_B64_pseudo_e64
+            | op::V_LSHLREV_B64_pseudo_e32
+            | op::V_ASHRREV_I64_e64 => 2,
             _ => 1,
         }
     }
 
-    /// Whether taking all `steps` leaves fewer instructions, in no more cycles.
-    fn pays(&self, steps: &[Step], count: usize) -> bool {
-        let replaced = steps.iter().filter_map(|step| match step {
+    /// Whether taking the steps of all these sums leaves fewer instructions, in no more cycles.
+    fn pays(&self, group: &[Vec<Step>]) -> bool {
+        let (steps, count) = (group.iter().flatten(), group.len());
+        let replaced = steps.clone().filter_map(|step| match step {
             Step::Replace(inst, _) | Step::Remove(inst) => Some(*inst),
             _ => None,
         });
         let cycles = replaced.chain(self.orphans(steps)).map(|inst| {
-            let bank = |position| self.inst(inst).reg(position).filter(|used| !used.is(RegFlags::IMPLICIT)).and_then(|used| self.bank_of(used.reg));
-            let is_move = self.opcode(inst) == op::COPY && [bank(0), bank(1)] == [Some(Bank::Vector), Some(Bank::Scalar)];
+            let bank = |position| {
+                self.inst(inst)
+                    .reg(position)
+                    .filter(|used| !used.is(RegFlags::IMPLICIT))
+                    .and_then(|used| self.bank_of(used.reg))
+            };
+            let is_move = self.opcode(inst) == op::COPY
+                && [bank(0), bank(1)] == [Some(Bank::Vector), Some(Bank::Scalar)];
             if is_move { 1 } else { self.cycles_of(self.opcode(inst)) }
         });
         let cycles: Vec<_> = cycles.filter(|&cycles| cycles > 0).collect();
-        cycles.len() > count && cycles.iter().sum::<u32>() >= count as u32 * self.cycles_of(self.multiply_add(true))
+        cycles.len() > count
+            && cycles.iter().sum::<u32>() >= count as u32 * self.cycles_of(self.multiply_add(true))
     }
 
     /// Sums with the same index are decided together, since the work on it only goes with the last.
     pub(super) fn scale_addresses(&mut self, insts: &[Inst]) {
         let (mut groups, mut places) = (Vec::<Vec<Vec<Step>>>::new(), FxHashMap::default());
         for &inst in insts {
-            let Some((index, steps)) = self.is_editable(inst).then(|| self.sum(inst)).flatten().and_then(|sum| self.plan(&sum)) else { continue };
+            let Some((index, steps)) = self
+                .is_editable(inst)
+                .then(|| self.sum(inst))
+                .flatten()
+                .and_then(|sum| self.plan(&sum))
+            else {
+                continue;
+            };
             // What is saved outside a loop does not make up for a slower loop.
             let around = self.block_of(inst).and_then(|block| self.cycles.innermost(block));
             let place = *places.entry((index.reg, index.sub, around)).or_insert(groups.len());
@@ -170,7 +213,7 @@ impl Combiner<'_, '_> {
             groups[place].push(steps);
         }
         for group in groups {
-            if self.is_intact(&group) && self.pays(&group.concat(), group.len()) {
+            if self.is_intact(&group) && self.pays(&group) {
                 group.into_iter().for_each(|steps| _ = self.commit(Rule::ScaledAddress, steps));
             }
         }
@@ -180,7 +223,11 @@ impl Combiner<'_, '_> {
     fn is_intact(&self, group: &[Vec<Step>]) -> bool {
         group.iter().flatten().all(|step| match step {
             Step::Replace(inst, draft) => {
-                let mut read = draft.view().regs().filter(|used| !used.is_def()).filter_map(|used| used.reg.virt());
+                let mut read = draft
+                    .view()
+                    .regs()
+                    .filter(|used| !used.is_def())
+                    .filter_map(|used| used.reg.virt());
                 self.is_editable(*inst) && read.all(|register| self[register].def_count() == 1)
             }
             _ => true,

@@ -26,20 +26,38 @@ pub(super) struct KnownBits {
 fn bits_read(opcode: Opcode, number: usize) -> u64 {
     match (opcode, number) {
         (op::V_LSHLREV_B32_e64 | op::V_LSHRREV_B32_e64 | op::V_ASHRREV_I32_e64, 0)
-        | (op::S_LSHL_B32 | op::S_LSHR_B32 | op::S_ASHR_I32 | op::V_LSHL_ADD_U32_e64 | op::V_LSHL_OR_B32_e64, 1)
+        | (
+            op::S_LSHL_B32
+            | op::S_LSHR_B32
+            | op::S_ASHR_I32
+            | op::V_LSHL_ADD_U32_e64
+            | op::V_LSHL_OR_B32_e64,
+            1,
+        )
         | (op::V_BFE_U32_e64 | op::V_BFE_I32_e64, 1 | 2)
         | (op::V_BFM_B32_e64 | op::S_BFM_B32, _)
         | (op::V_ALIGNBIT_B32_e64 | op::V_ALIGNBIT_B32_opsel_e64 | op::V_ADD_LSHL_U32_e64, 2) => 31,
-        (op::V_MUL_U32_U24_e64 | op::V_MUL_I32_I24_e64 | op::V_MAD_U32_U24_e64 | op::V_MAD_I32_I24_e64, 0 | 1) => 0xff_ffff,
+        (
+            op::V_MUL_U32_U24_e64
+            | op::V_MUL_I32_I24_e64
+            | op::V_MAD_U32_U24_e64
+            | op::V_MAD_I32_I24_e64,
+            0 | 1,
+        ) => 0xff_ffff,
         _ => DWORD,
     }
 }
 
 /// What a load that extends with zeros leaves unknown.
 fn loaded_bits(opcode: Opcode) -> Option<Bits> {
-    let name = Some(opcode.name()).filter(|name| !name.contains("D16") && !name.contains("t16") && !name.contains("TFE"))?;
+    let name = Some(opcode.name())
+        .filter(|name| !name.contains("D16") && !name.contains("t16") && !name.contains("TFE"))?;
     let is = |words: [&str; 2]| words.iter().any(|word| name.contains(word));
-    let unknown = if is(["LOAD_UBYTE", "READ_U8"]) { 0xff } else { is(["LOAD_USHORT", "READ_U16"]).then_some(0xffff)? };
+    let unknown = if is(["LOAD_UBYTE", "READ_U8"]) {
+        0xff
+    } else {
+        is(["LOAD_USHORT", "READ_U16"]).then_some(0xffff)?
+    };
     Some(Bits { value: 0, unknown })
 }
 
@@ -48,7 +66,10 @@ impl Combiner<'_, '_> {
         match self.origin(user, operand) {
             Operand::Imm(value) => Bits::known(value as u64 & DWORD),
             Operand::Reg(whole) if whole.sub.is_none() && self.bits_of(whole) == Some(32) => {
-                let load = || moves::definition(self, whole).filter(|&def| self.opcode(def).has(lanefold_target::Property::MAY_LOAD));
+                let load = || {
+                    moves::definition(self, whole)
+                        .filter(|&def| self.opcode(def).has(lanefold_target::Property::MAY_LOAD))
+                };
                 let result = whole.reg.virt().and_then(|register| self.known.results[register]);
                 result.or_else(|| loaded_bits(self.opcode(load()?))).unwrap_or(UNKNOWN)
             }
@@ -57,21 +78,30 @@ impl Combiner<'_, '_> {
     }
 
     /// An AND's other source, if it has one that is `constant` and passes the test.
-    fn masked(&self, user: Inst, and: &Operation, test: impl Fn(u64, Operand) -> bool) -> Option<Operand> {
+    fn masked(
+        &self,
+        user: Inst,
+        and: &Operation,
+        test: impl Fn(u64, Operand) -> bool,
+    ) -> Option<Operand> {
         only_if(matches!(and.opcode, op::V_AND_B32_e64 | op::S_AND_B32))?;
         let other = |number: usize| {
             let constant = self.origin(user, and.sources[number]).imm()?;
-            Some(and.sources[1 - number]).filter(|&other| other.is_reg() && test(constant as u64 & DWORD, other))
+            Some(and.sources[1 - number])
+                .filter(|&other| other.is_reg() && test(constant as u64 & DWORD, other))
         };
         other(0).or_else(|| other(1))
     }
 
     /// Notes what is known of a result, and replaces an instruction that this makes needless.
     pub(super) fn use_known_bits(&mut self, inst: Inst) -> Option<()> {
-        let operation = self.operation(inst).filter(|operation| self.bits_of(operation.result) == Some(32))?;
+        let operation =
+            self.operation(inst).filter(|operation| self.bits_of(operation.result) == Some(32))?;
         let Operation { opcode, result, .. } = operation;
-        let arithmetic = (*self.known.arithmetic.entry(opcode).or_insert_with(|| Arithmetic::of(opcode)))?;
-        let sources: SmallVec<[Bits; 3]> = operation.sources.iter().map(|&source| self.known_bits(inst, source)).collect();
+        let arithmetic =
+            (*self.known.arithmetic.entry(opcode).or_insert_with(|| Arithmetic::of(opcode)))?;
+        let sources: SmallVec<[Bits; 3]> =
+            operation.sources.iter().map(|&source| self.known_bits(inst, source)).collect();
         let bits = arithmetic.partly(&sources);
         self.known.results[result.reg.virt()?] = Some(bits);
         only_if(moves::source_of(self.inst(inst)).is_none())?;
@@ -84,8 +114,14 @@ impl Combiner<'_, '_> {
         } else if let Some(other) = self.masked(inst, &operation, changes_nothing) {
             (Rule::NeedlessMask, moves::copy_or_move(self, result, other)?)
         } else {
-            only_if(opcode == op::V_MUL_LO_U32_e64 && sources.iter().all(|&source| highest(source) < 1 << 24))?;
-            (Rule::ShortMultiply, self.plain_draft(op::V_MUL_U32_U24_e64, result, &operation.sources)?)
+            only_if(
+                opcode == op::V_MUL_LO_U32_e64
+                    && sources.iter().all(|&source| highest(source) < 1 << 24),
+            )?;
+            (
+                Rule::ShortMultiply,
+                self.plain_draft(op::V_MUL_U32_U24_e64, result, &operation.sources)?,
+            )
         };
         self.commit(rule, vec![Step::Replace(inst, draft)])
     }
@@ -94,9 +130,19 @@ impl Combiner<'_, '_> {
     pub(super) fn drop_unread_mask(&mut self, inst: Inst) -> Option<()> {
         let opcode = self.opcode(inst);
         let long = opcode.mapped(lanefold_target::OpcodeMap::ToE64).unwrap_or(opcode);
-        for (number, position) in opcode.sources().enumerate().filter(|&(number, _)| bits_read(long, number) != DWORD) {
-            let Some(and) = self.operation(inst).and_then(|user| self.producer(inst, user.sources[number])) else { continue };
-            let Some(other) = self.masked(inst, &and, |mask, _| bits_read(long, number) & !mask == 0) else { continue };
+        for (number, position) in
+            opcode.sources().enumerate().filter(|&(number, _)| bits_read(long, number) != DWORD)
+        {
+            let Some(and) =
+                self.operation(inst).and_then(|user| self.producer(inst, user.sources[number]))
+            else {
+                continue;
+            };
+            let Some(other) =
+                self.masked(inst, &and, |mask, _| bits_read(long, number) & !mask == 0)
+            else {
+                continue;
+            };
             let mut draft = self.inst(inst).to_draft();
             draft.operands[position] = other;
             let steps = vec![Step::Replace(inst, draft)];

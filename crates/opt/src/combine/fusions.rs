@@ -96,12 +96,23 @@ impl Combiner<'_, '_> {
     /// The bytes of `operation` once it is shrunk: at best a dword, and its literal.
     fn least_bytes(&self, operation: &Operation) -> u32 {
         let instruction = self.inst(operation.inst);
-        encoded_bytes(self.subtarget(), instruction) + 4 - self.subtarget().base_size(instruction.opcode)
+        encoded_bytes(self.subtarget(), instruction) + 4
+            - self.subtarget().base_size(instruction.opcode)
     }
 
-    fn apply_fusion(&mut self, fusion: &Fusion, outer: &Operation, inner: &Operation, position: usize) -> Option<()> {
+    fn apply_fusion(
+        &mut self,
+        fusion: &Fusion,
+        outer: &Operation,
+        inner: &Operation,
+        position: usize,
+    ) -> Option<()> {
         only_if(fusion.position.is_none_or(|only| only == position))?;
-        only_if(fusion.constant.is_none_or(|(number, value)| inner.sources[number] == Operand::Imm(value)))?;
+        only_if(
+            fusion
+                .constant
+                .is_none_or(|(number, value)| inner.sources[number] == Operand::Imm(value)),
+        )?;
         let source = |source: &Source| match source {
             A => inner.sources[0],
             B => inner.sources[1],
@@ -113,9 +124,14 @@ impl Combiner<'_, '_> {
         let kept = InstFlags::NO_FP_EXCEPT | InstFlags::NNAN | InstFlags::NINF | InstFlags::NSZ;
         let flags = self.inst(outer.inst).flags & self.inst(inner.inst).flags & kept;
         let draft = self.plain_draft(fusion.fused, outer.result, &sources)?.with_flags(flags);
-        only_if(encoded_bytes(self.subtarget(), draft.view()) <= self.least_bytes(outer) + self.least_bytes(inner))?;
+        only_if(
+            encoded_bytes(self.subtarget(), draft.view())
+                <= self.least_bytes(outer) + self.least_bytes(inner),
+        )?;
         let steps = vec![Step::Replace(outer.inst, draft)];
-        only_if(self.orphans(&steps).contains(&inner.inst) && self.is_near(inner.inst, outer.inst))?;
+        only_if(
+            self.orphans(&steps).contains(&inner.inst) && self.is_near(inner.inst, outer.inst),
+        )?;
         self.commit(Rule::Fuse, steps)
     }
 
@@ -125,7 +141,9 @@ impl Combiner<'_, '_> {
         rows().next()?;
         (0..2).find_map(|position| {
             let inner = self.producer(inst, outer.sources[position])?;
-            rows().filter(|fusion| fusion.inner == inner.opcode).find_map(|fusion| self.apply_fusion(fusion, &outer, &inner, position))
+            rows()
+                .filter(|fusion| fusion.inner == inner.opcode)
+                .find_map(|fusion| self.apply_fusion(fusion, &outer, &inner, position))
         })
     }
 }

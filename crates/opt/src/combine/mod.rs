@@ -12,7 +12,7 @@ use std::ops::Deref;
 use lanefold_mir::analysis::{Cycles, DepthFirst, LiveRange};
 use lanefold_mir::{Function, Inst, Instruction, RegFlags, VReg};
 use lanefold_target::reg;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::editor::{Editor, Step};
 use crate::{Rule, dead_code};
@@ -73,21 +73,26 @@ impl Combiner<'_, '_> {
     }
 
     /// The instructions that nothing needs once `steps` are taken.
-    fn orphans(&self, steps: &[Step]) -> Vec<Inst> {
+    fn orphans<'s>(&self, steps: impl IntoIterator<Item = &'s Step>) -> Vec<Inst> {
         let (mut changes, mut touched) = (FxHashMap::<VReg, i64>::default(), Vec::new());
         let count = |changes: &mut FxHashMap<_, _>, touched: &mut Vec<_>, code: Instruction, by| {
-            for register in code.regs().filter(|used| !used.is_def()).filter_map(|used| used.reg.virt()) {
+            for register in
+                code.regs().filter(|used| !used.is_def()).filter_map(|used| used.reg.virt())
+            {
                 *changes.entry(register).or_default() += by;
                 touched.push(register);
             }
         };
-        let mut edited = rustc_hash::FxHashSet::default();
+        let mut edited = FxHashSet::default();
         for step in steps {
             if let Step::Replace(inst, _) | Step::Remove(inst) = step {
                 edited.insert(*inst);
                 count(&mut changes, &mut touched, self.inst(*inst), -1);
             }
-            if let Step::Replace(_, draft) | Step::InsertBefore(_, draft) | Step::InsertAfter(_, draft) = step {
+            if let Step::Replace(_, draft)
+            | Step::InsertBefore(_, draft)
+            | Step::InsertAfter(_, draft) = step
+            {
                 count(&mut changes, &mut touched, draft.view(), 1);
             }
         }
@@ -95,10 +100,16 @@ impl Combiner<'_, '_> {
         while let Some(register) = touched.pop() {
             let Some(def) = self[register].only_def() else { continue };
             let is_unread = self.inst(def).defs().all(|result| match result.reg.virt() {
-                Some(result) => i64::from(self[result].use_count()) + changes.get(&result).unwrap_or(&0) == 0,
+                Some(result) => {
+                    i64::from(self[result].use_count()) + changes.get(&result).unwrap_or(&0) == 0
+                }
                 None => result.is(RegFlags::DEAD),
             });
-            if is_unread && self.is_editable(def) && !dead_code::has_effect(self, def) && edited.insert(def) {
+            if is_unread
+                && self.is_editable(def)
+                && !dead_code::has_effect(self, def)
+                && edited.insert(def)
+            {
                 orphans.push(def);
                 count(&mut changes, &mut touched, self.inst(def), -1);
             }
@@ -111,8 +122,15 @@ impl Combiner<'_, '_> {
         steps.extend(self.orphans(&steps).into_iter().map(Step::Remove));
         self.editor.commit(rule, &steps)?;
         for step in &steps {
-            if let Step::Replace(_, draft) | Step::InsertBefore(_, draft) | Step::InsertAfter(_, draft) = step {
-                draft.view().regs().filter(|used| !used.is_def()).for_each(|used| self.editor.extend_life(used.reg));
+            if let Step::Replace(_, draft)
+            | Step::InsertBefore(_, draft)
+            | Step::InsertAfter(_, draft) = step
+            {
+                draft
+                    .view()
+                    .regs()
+                    .filter(|used| !used.is_def())
+                    .for_each(|used| self.editor.extend_life(used.reg));
             }
         }
         Some(())
