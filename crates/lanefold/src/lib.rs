@@ -39,6 +39,6 @@ pub use check::{
 pub use diagnostic::Diagnostic;
 pub use lanefold_check as checker;
 pub use lanefold_mir::{self as mir, Style, TargetFlags};
-pub use lanefold_opt::{Change, Log, Pass, Rule, Settings};
+pub use lanefold_opt::{Change, DisabledRules, Log, Pass, Rule, Settings, Tally};
 pub use lanefold_target as target;
 pub use optimize::{FunctionReport, Optimized, Options, optimize};

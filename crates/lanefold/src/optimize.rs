@@ -20,7 +20,7 @@ pub struct Options {
     /// The passes, in order. With `None`, each function gets [those for its
     /// stage](Pass::pipeline_for).
     pub passes: Option<Vec<Pass>>,
-    /// What llc's flags change about the passes.
+    /// What flags change about the passes.
     pub settings: Settings,
     /// Verify after each pass too. The input is always verified.
     pub verify_each: bool,
@@ -30,7 +30,7 @@ pub struct Options {
     pub style: Style,
     /// Print nothing, as with `-filetype=null`.
     pub discard_output: bool,
-    /// Fill in each function's [`sizes`](FunctionReport::sizes).
+    /// Fill in each function's [`sizes`](FunctionReport::sizes), and what each rule saved.
     pub measure_sizes: bool,
     /// Keep each [`Change`](crate::Change) in the functions' logs.
     pub keep_changes: bool,
@@ -146,7 +146,7 @@ fn optimize_function(
         Err(fault) => return Err(fault.locate(input.text)),
     };
     let before = options.measure_sizes.then(|| CodeSize::of(function));
-    let mut log = Log::new(options.keep_changes);
+    let mut log = Log::new(options.keep_changes).measuring(options.measure_sizes);
     let mut checks = Vec::new();
     for &pass in passes {
         function.forget_edits();

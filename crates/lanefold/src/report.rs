@@ -3,10 +3,23 @@
 use std::fmt::Write;
 
 use lanefold_mir::CodeSize;
-use lanefold_opt::Rule;
+use lanefold_opt::{Log, Rule, Tally};
 
 use crate::Optimized;
 use crate::Summary;
+
+/// A row for each rule that fired in `logs`: how often, and what it saved.
+pub(crate) fn rule_table<'l>(logs: impl Iterator<Item = &'l Log> + Clone) -> String {
+    let mut out =
+        format!("{:<22}{:>10}{:>20}{:>13}\n", "rule", "fired", "instructions saved", "bytes saved");
+    for &rule in Rule::ALL {
+        let Tally { fired, instructions, bytes } = logs.clone().map(|log| log.tally(rule)).sum();
+        if fired > 0 {
+            _ = writeln!(out, "{:<22}{fired:>10}{instructions:>20}{bytes:>13}", rule.name());
+        }
+    }
+    out
+}
 
 impl Optimized<'_> {
     /// The report of `--check`: each rewrite that is not simply proved, and how many are.
@@ -20,18 +33,10 @@ impl Optimized<'_> {
             .collect()
     }
 
-    /// A table of how often each rule fired and, if sizes were measured, of the totals before and
-    /// after.
+    /// A table of how often each rule fired and, if sizes were measured, of what it saved and of
+    /// the totals before and after.
     pub fn stats(&self) -> String {
-        let mut out = format!("{:<22}{:>10}\n", "rule", "fired");
-        for &rule in Rule::ALL {
-            let fired: u64 =
-                self.functions.iter().map(|function| function.log.times_fired(rule)).sum();
-            if fired > 0 {
-                _ = writeln!(out, "{:<22}{fired:>10}", rule.name());
-            }
-        }
-
+        let mut out = rule_table(self.functions.iter().map(|function| &function.log));
         let [mut before, mut after] = [CodeSize::default(); 2];
         for [first, last] in self.functions.iter().filter_map(|function| function.sizes) {
             before += first;

@@ -76,13 +76,25 @@ fn stats_count_rules_instructions_and_bytes() {
     let outcome = opt(&["-mcpu=gfx900", "--stats", "-filetype=null"], &example());
     let words: Vec<_> = outcome.stderr.split_whitespace().collect();
     let row = |name: &str, length: usize| {
-        words.windows(length + 1).find(|row| row[0] == name).unwrap()[1..].join(" ")
+        words.windows(length + 1).rfind(|row| row[0] == name).unwrap()[1..].join(" ")
     };
     assert_eq!(outcome.stdout, "");
-    assert_eq!(row("short-encoding", 1), "4");
+    assert_eq!(row("short-encoding", 3), "4 0 16");
+    assert_eq!(row("unused-move", 3), "3 3 8");
     assert_eq!(row("instructions", 2), "15 12");
     // Two moves of 4 bytes go, and four encodings shrink by 4 each.
     assert_eq!(row("bytes", 2), "68 44");
+}
+
+#[test]
+fn a_rule_is_switched_off_by_name() {
+    let run = |rules| opt(&["-mcpu=gfx900", "--disable-rule", rules], &example());
+    assert!(run("swap").stdout.contains("V_LSHLREV_B32_e32 2"));
+    assert!(run("swap,short-encoding").stdout.contains("V_LSHLREV_B32_e64 2"));
+    for (rules, message) in [("swop", "`swap`"), ("lower-if", "cannot be switched off")] {
+        let outcome = run(rules);
+        assert!(outcome.code == Some(1) && outcome.stderr.contains(message), "{}", outcome.stderr);
+    }
 }
 
 #[test]

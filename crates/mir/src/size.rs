@@ -48,11 +48,17 @@ impl CodeSize {
     pub fn of(function: &Function) -> CodeSize {
         let mut size = CodeSize::default();
         for instruction in function.all_insts().map(|inst| function.inst(inst)) {
-            size.instructions +=
-                u64::from(!instruction.is_debug() && instruction.opcode != op::BUNDLE);
-            size.bytes += u64::from(encoded_bytes(function.subtarget(), instruction));
+            size += CodeSize::of_instruction(function.subtarget(), instruction);
         }
         size
+    }
+
+    /// The size of one instruction.
+    pub fn of_instruction(subtarget: &Subtarget, instruction: Instruction) -> CodeSize {
+        CodeSize {
+            instructions: u64::from(!instruction.is_debug() && instruction.opcode != op::BUNDLE),
+            bytes: u64::from(encoded_bytes(subtarget, instruction)),
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use lanefold_mir::{
 use lanefold_target::{Opcode, OperandInfo, RegClass, op};
 use smallvec::SmallVec;
 
-use crate::{Change, Log, Rule};
+use crate::{Change, DisabledRules, Log, Rule};
 
 /// One part of an edit.
 pub(crate) enum Step {
@@ -33,6 +33,7 @@ pub(crate) enum Step {
 pub(crate) struct Editor<'a> {
     function: &'a mut Function,
     log: &'a mut Log,
+    disabled: DisabledRules,
     pub has_changed: bool,
     users: Option<Users>,
 }
@@ -47,8 +48,8 @@ impl Deref for Editor<'_> {
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(function: &'a mut Function, log: &'a mut Log) -> Self {
-        Editor { function, log, has_changed: false, users: None }
+    pub fn new(function: &'a mut Function, log: &'a mut Log, disabled: DisabledRules) -> Self {
+        Editor { function, log, disabled, has_changed: false, users: None }
     }
 
     /// Calls `visit` on each instruction of `block` that is still there when its turn comes.
@@ -113,7 +114,9 @@ impl<'a> Editor<'a> {
 
     /// Asks the allocator to give `register` the same place as `hint`, for the sake of `inst`.
     pub fn hint(&mut self, inst: Inst, register: VReg, hint: Reg) {
-        if std::mem::replace(&mut self.function[register].hint, hint) != hint {
+        if !self.disabled.contains(Rule::Hint)
+            && std::mem::replace(&mut self.function[register].hint, hint) != hint
+        {
             self.log.count(Rule::Hint);
             let text =
                 |function: &Function, register| lanefold_mir::print_register(function, register);
@@ -192,8 +195,10 @@ impl<'a> Editor<'a> {
         self.commit(rule, &[Step::Replace(inst, draft)])
     }
 
-    /// Applies all of `steps` if each is legal, and else none.
+    /// Applies all of `steps` if each is legal, and else none. A rule that is switched off
+    /// never commits.
     pub fn commit(&mut self, rule: Rule, steps: &[Step]) -> Option<()> {
+        only_if(!self.disabled.contains(rule))?;
         let mut narrowings = Narrowings::new();
         for step in steps {
             for (register, class) in self.check(step)? {
@@ -212,7 +217,7 @@ impl<'a> Editor<'a> {
             .changes
             .as_ref()
             .and_then(|_| self.begin_change(rule, self.anchor(steps.first()?)?));
-        steps.iter().for_each(|step| self.apply(step, change.as_mut()));
+        steps.iter().for_each(|step| self.apply(rule, step, change.as_mut()));
         self.finish(rule, change);
         Some(())
     }
@@ -258,7 +263,7 @@ impl<'a> Editor<'a> {
         })
     }
 
-    fn apply(&mut self, step: &Step, mut change: Option<&mut Change>) {
+    fn apply(&mut self, rule: Rule, step: &Step, mut change: Option<&mut Change>) {
         if let Step::Rename(from, to) = *step {
             for user in self.all_users(from) {
                 let mut draft = self.inst(user).to_draft();
@@ -266,16 +271,14 @@ impl<'a> Editor<'a> {
                     .regs_mut()
                     .filter(|used| used.reg == from.into() && !used.is_def())
                     .for_each(|used| used.reg = to.into());
-                self.apply(&Step::Replace(user, draft), change.as_deref_mut());
+                self.apply(rule, &Step::Replace(user, draft), change.as_deref_mut());
             }
             return;
         }
         let Some(inst) = self.anchor(step) else { return };
-        if let Some(change) = change
-            .as_deref_mut()
-            .filter(|_| !matches!(step, Step::InsertBefore(..) | Step::InsertAfter(..)))
-        {
-            change.removed.push(print_instruction(self, inst));
+        if !matches!(step, Step::InsertBefore(..) | Step::InsertAfter(..)) {
+            self.log.credit(rule, self.function, inst, 1);
+            change.iter_mut().for_each(|change| change.removed.push(print_instruction(self, inst)));
         }
         let result = match step {
             Step::Replace(_, draft) => {
@@ -298,6 +301,7 @@ impl<'a> Editor<'a> {
             }
             Step::Remove(_) | Step::Rename(..) => return self.function.remove(inst),
         };
+        self.log.credit(rule, self.function, result, -1);
         if let Some(change) = change {
             change.added.push(print_instruction(self, result));
         }

@@ -7,6 +7,7 @@
 mod commute;
 mod control_flow;
 mod dead_code;
+mod disabled;
 mod editor;
 mod exec;
 mod fold;
@@ -18,6 +19,7 @@ mod pre_ra;
 mod rule;
 mod shrink;
 
-pub use log::{Change, Log};
+pub use disabled::DisabledRules;
+pub use log::{Change, Log, Tally};
 pub use pass::{Pass, Settings};
 pub use rule::Rule;

@@ -6,19 +6,22 @@ use std::str::FromStr;
 use lanefold_mir::{Function, Inst};
 use lanefold_target::{UnknownName, op};
 
+use crate::disabled::DisabledRules;
 use crate::editor::Editor;
 use crate::{Change, Log, Rule, control_flow, dead_code, exec, fold, pre_ra, shrink};
 
-/// What llc's flags change about the passes.
+/// What flags change about the passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// Remove an inner `SI_END_CF` that an outer one makes redundant. On by default.
     pub remove_redundant_endcf: bool,
+    /// The rules that must not fire.
+    pub disabled: DisabledRules,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { remove_redundant_endcf: true }
+        Settings { remove_redundant_endcf: true, disabled: DisabledRules::default() }
     }
 }
 
@@ -104,7 +107,7 @@ impl Pass {
         if function.environment.optnone && self != Pass::LowerControlFlow {
             return false;
         }
-        let editor = &mut Editor::new(function, log);
+        let editor = &mut Editor::new(function, log, settings.disabled);
         match self {
             Pass::FoldOperands => fold::run(editor),
             Pass::ShrinkInstructions => shrink::run(editor),

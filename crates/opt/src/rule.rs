@@ -1,31 +1,63 @@
-//! The name of every rule, as `--stats` and `--diff` show it.
+//! The name of every rule, as `--stats` and `--diff` show it. docs/rules.md is made from this list.
+
+use std::str::FromStr;
+
+use lanefold_target::UnknownName;
+
+use crate::Pass;
 
 macro_rules! rules {
-    ($(#[doc = $summary:literal] $rule:ident = $name:literal,)*) => {
+    ($([$pass:ident] $(#[doc = $summary:literal] $rule:ident = $name:literal,)*)*) => {
         /// One kind of rewrite.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Rule {
-            $(#[doc = $summary] $rule,)*
+            $($(#[doc = $summary] $rule,)*)*
         }
 
         impl Rule {
             /// Every rule, grouped by pass.
-            pub const ALL: &[Rule] = &[$(Rule::$rule),*];
+            pub const ALL: &[Rule] = &[$($(Rule::$rule,)*)*];
 
             /// Its name in reports.
             pub fn name(self) -> &'static str {
-                [$($name),*][self as usize]
+                [$($($name,)*)*][self as usize]
             }
 
             /// What it does, in one sentence.
             pub fn summary(self) -> &'static str {
-                [$($summary),*][self as usize].trim_ascii()
+                [$($($summary,)*)*][self as usize].trim_ascii()
+            }
+
+            /// The pass that it mainly serves.
+            pub fn pass(self) -> Pass {
+                match self {
+                    $($(Rule::$rule)|* => Pass::$pass,)*
+                }
             }
         }
     };
 }
 
+impl Rule {
+    /// Whether it lowers code that cannot run as it is. Such a rule is never switched off.
+    pub fn is_required(self) -> bool {
+        use Rule::*;
+        matches!(self, LowerIf | LowerElse | LowerBreak | LowerLoop | LowerEnd | SplitBlock)
+    }
+}
+
+impl FromStr for Rule {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Rule, UnknownName> {
+        let all = || Rule::ALL.iter().copied();
+        let found = all().find(|rule| rule.name() == name);
+        found.ok_or_else(|| UnknownName::new("rule", name, all().map(Rule::name)))
+    }
+}
+
 rules! {
+    [FoldOperands]
     /// A constant takes the place of the register that holds it.
     FoldConstant = "fold-constant",
     /// The address of a stack object or a global takes the place of the register that holds it.
@@ -76,6 +108,8 @@ rules! {
     LoadIntoAgprs = "load-into-agprs",
     /// On gfx908, an AGPR that feeds several PHIs is read into a VGPR once.
     ShareAgprRead = "share-agpr-read",
+
+    [ShrinkInstructions]
     /// A 64-bit vector encoding becomes the 32-bit one.
     ShortEncoding = "short-encoding",
     /// Two sources change places, toward the order that a shorter encoding needs.
@@ -96,6 +130,8 @@ rules! {
     Swap = "swap",
     /// Image addresses in consecutive registers become one tuple.
     ImageAddress = "image-address",
+
+    [LowerControlFlow]
     /// `SI_IF` saves exec, keeps the lanes of its condition, and branches if none is left.
     LowerIf = "lower-if",
     /// `SI_ELSE` switches to the lanes that its `SI_IF` left out, and branches if there is none.
@@ -114,6 +150,8 @@ rules! {
     SplitBlock = "split-block",
     /// A block that held only a redundant restore of exec goes.
     EmptyBlock = "empty-block",
+
+    [OptimizeExecMaskingPreRa]
     /// A mask that is negated by way of a VGPR for a VCC branch is negated by `s_andn2`.
     NegatedCondition = "negated-condition",
     /// The AND with exec in an else block goes when exec has not changed since it was saved.
@@ -124,6 +162,8 @@ rules! {
     DeadBeforeEnd = "dead-before-end",
     /// A result that nothing reads is marked `dead`.
     MarkDead = "mark-dead",
+
+    [OptimizeExecMasking]
     /// A `_term` pseudo becomes the plain instruction.
     LowerTerminator = "lower-terminator",
     /// A copy of exec, a logical operation and a copy back become one `s_*_saveexec`.
@@ -134,6 +174,8 @@ rules! {
     ElseMask = "else-mask",
     /// A compare and `s_and_saveexec` become `v_cmpx`.
     CompareExec = "compare-exec",
+
+    [DeadCodeElimination]
     /// An instruction with no effect and no result that is read goes.
     DeadCode = "dead-code",
 }

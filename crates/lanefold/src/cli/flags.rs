@@ -4,6 +4,9 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
+use lanefold::DisabledRules;
+
+use crate::Failure;
 
 /// A flag that takes a value.
 pub fn valued(name: &'static str, value: &'static str, help: &'static str) -> Arg {
@@ -28,6 +31,14 @@ pub fn file(name: &'static str, value: &'static str, help: &'static str) -> Arg 
 pub fn threads() -> Arg {
     valued("threads", "N", "The most threads to use [default: one for each core]")
         .value_parser(value_parser!(NonZero<usize>))
+}
+
+pub fn disable_rule() -> Arg {
+    list("disable-rule", "RULES", "Switch off these rules, by the names that reports give them")
+}
+
+pub fn disabled_rules(matches: &ArgMatches) -> Result<DisabledRules, Failure> {
+    joined(matches, "disable-rule").unwrap_or_default().parse().map_err(Failure::new)
 }
 
 /// The values of a [`list`], separated by commas.

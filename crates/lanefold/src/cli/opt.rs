@@ -56,6 +56,7 @@ pub fn command() -> Command {
                 "amdgpu-remove-redundant-endcf",
                 "With =0, si-lower-control-flow keeps each SI_END_CF",
             ),
+            flags::disable_rule(),
             switch("simplify-mir", "Leave out what a reader can work out"),
             valued("filetype", "TYPE", "With null, print no MIR").value_parser(["asm", "null"]),
             Arg::new("language")
@@ -68,7 +69,7 @@ pub fn command() -> Command {
                 "Check each pass as it runs, and fail if one changes what a function does",
             ),
             check::timeout().requires("check"),
-            plain("stats", "Report how often each rule fired, and the size before and after"),
+            plain("stats", "Report what each rule saved, and the size before and after"),
             plain("diff", "Report each change, with the name of its rule"),
             flags::threads(),
         ])
@@ -96,6 +97,7 @@ fn options(matches: &ArgMatches) -> Result<Options, Failure> {
         settings: Settings {
             remove_redundant_endcf: matches.get_one("amdgpu-remove-redundant-endcf")
                 != Some(&false),
+            disabled: flags::disabled_rules(matches)?,
         },
         verify_each: is_on("verify-machineinstrs") || verifies == Some(true),
         check: is_on("check").then(|| check::limits(matches)),

@@ -34,6 +34,7 @@ impl Editor<'_> {
     /// Removes `block` if all that it does is to go on to another. `gone` was its last instruction
     /// with an effect.
     pub fn remove_if_empty(&mut self, block: Block, gone: Inst) -> Option<()> {
+        only_if(!self.disabled.contains(Rule::EmptyBlock))?;
         let [edge] = self[block].successors[..] else { return None };
         let target = edge.block;
         let is_idle = |inst| self.opcode(inst) == op::S_BRANCH || self.inst(inst).is_debug();
@@ -65,11 +66,15 @@ impl Editor<'_> {
             change.removed.push(format!("bb.{}:", block.as_u32()));
             change.removed.extend(self.insts(block).map(|inst| print_instruction(self, inst)));
         }
-        steps.iter().for_each(|step| self.apply(step, change.as_mut()));
+        steps.iter().for_each(|step| self.apply(Rule::EmptyBlock, step, change.as_mut()));
         if let Some(from) = falls_in {
             let branch = self.draft(op::S_BRANCH, [Operand::Block(target)]);
             let branch = self.function.insert(from, None, branch.view(), self.source_of(gone));
+            self.log.credit(Rule::EmptyBlock, self.function, branch, -1);
             change.iter_mut().for_each(|change| change.added.push(print_instruction(self, branch)));
+        }
+        for inst in self.function.insts(block) {
+            self.log.credit(Rule::EmptyBlock, self.function, inst, 1);
         }
         self.function.bypass_block(block);
         self.finish(Rule::EmptyBlock, change);

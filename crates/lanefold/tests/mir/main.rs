@@ -3,12 +3,13 @@
 //! The tests named `llc::...` hold llc 22 to the same expectations, and run with
 //! `--include-ignored`.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod rules;
 
 use std::process::Command;
 
 use common::{Outcome, mir_tests, opt, run};
-use lanefold::Rule;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 const REPLACED_BY: &str = "; => ";
@@ -26,7 +27,12 @@ struct Case {
 impl TestFile {
     fn flags(&self) -> Vec<&str> {
         let line = self.0.lines().find_map(|line| line.strip_prefix("# RUN:")).expect("a RUN line");
-        line.split_whitespace().chain(["-verify-machineinstrs"]).collect()
+        let check = self.runs_own_pass().then_some("--check");
+        line.split_whitespace().chain(["-verify-machineinstrs"]).chain(check).collect()
+    }
+
+    fn runs_own_pass(&self) -> bool {
+        self.0.lines().any(|line| line.starts_with("# RUN:") && line.contains("lanefold-"))
     }
 
     fn cases(&self) -> Vec<Case> {
@@ -114,6 +120,17 @@ impl Case {
         Err(format!("expected `{message}` at {place}, but got:\n{}", outcome.stderr))
     }
 
+    fn verify_with_llc(&self, flags: &[&str]) -> Result<(), String> {
+        let target = flags.iter().filter(|flag| flag.starts_with("-m"));
+        let outcome = run(
+            Command::new("llc-22")
+                .args(["-mtriple=amdgcn", "-x", "mir", "-run-pass=none", "-verify-machineinstrs"])
+                .args(target),
+            opt(flags, &self.text).stdout.as_bytes(),
+        );
+        if outcome.code == Some(0) { Ok(()) } else { Err(outcome.stderr) }
+    }
+
     fn check_with_llc(&self, flags: &[&str]) -> Result<(), String> {
         let outcome = run(
             Command::new("llc-22").args(["-mtriple=amdgcn", "-x", "mir"]).args(flags),
@@ -153,14 +170,6 @@ fn check_file(file: &TestFile) -> Result<(), Failed> {
         .map_or(Ok(()), |text| Err(format!("the output lacks `{text}`").into()))
 }
 
-fn check_that_each_rule_fires(files: &[TestFile]) -> Result<(), Failed> {
-    let stats = |file: &TestFile| opt(&[&file.flags()[..], &["--stats"]].concat(), &file.0).stderr;
-    let all: String = files.iter().map(stats).collect();
-    let silent: Vec<_> =
-        Rule::ALL.iter().filter(|rule| !all.contains(&format!("\n{} ", rule.name()))).collect();
-    if silent.is_empty() { Ok(()) } else { Err(format!("no test fires {silent:?}").into()) }
-}
-
 fn main() {
     let (names, files): (Vec<_>, Vec<_>) =
         mir_tests().into_iter().map(|(name, text)| (name, TestFile(text))).unzip();
@@ -168,12 +177,13 @@ fn main() {
     for (name, file) in names.iter().zip(files.clone()) {
         if file.flags().iter().any(|flag| flag.starts_with("-run-pass")) {
             let file = file.clone();
-            let trial =
-                Trial::test(format!("llc::{name}"), move || each_case(&file, Case::check_with_llc));
+            let check =
+                if file.runs_own_pass() { Case::verify_with_llc } else { Case::check_with_llc };
+            let trial = Trial::test(format!("llc::{name}"), move || each_case(&file, check));
             trials.push(trial.with_ignored_flag(true));
         }
         trials.push(Trial::test(name, move || check_file(&file)));
     }
-    trials.push(Trial::test("each_rule_fires", move || check_that_each_rule_fires(&files)));
+    trials.extend(rules::trials(files));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
