@@ -30,6 +30,7 @@ mod diagnostic;
 mod optimize;
 mod parallel;
 mod report;
+pub mod run;
 
 pub use diagnostic::Diagnostic;
 pub use lanefold_check as checker;
@@ -37,3 +38,4 @@ pub use lanefold_mir::{self as mir, Style, TargetFlags};
 pub use lanefold_opt::{Change, Log, Pass, Rule};
 pub use lanefold_target as target;
 pub use optimize::{FunctionReport, Optimized, Options, optimize};
+pub use run::run;

@@ -26,7 +26,8 @@ pub use error::{Error, Result};
 pub use ir::*;
 pub use size::{CodeSize, encoded_bytes};
 pub use text::{
-    Document, MirFile, Style, TargetFlags, normalize, print_instruction, print_register,
+    ArgumentInfo, ArgumentRegister, Document, MirFile, Style, TargetFlags, normalize,
+    print_instruction, print_register,
 };
 pub use verify::{Fault, verify};
 

@@ -4,6 +4,7 @@ mod files;
 mod flags;
 mod llc_flags;
 mod opt;
+mod run;
 mod target;
 
 use std::fmt::Display;
@@ -39,6 +40,7 @@ fn command() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommand(opt::command())
+        .subcommand(run::command())
 }
 
 fn run() -> Result<(), Failure> {
@@ -53,6 +55,7 @@ fn run() -> Result<(), Failure> {
     };
     match matches.subcommand() {
         Some(("opt", matches)) => opt::run(matches),
+        Some(("run", matches)) => run::run(matches),
         _ => unreachable!("clap requires a known subcommand"),
     }
 }

@@ -119,6 +119,11 @@ impl<'s> Document<'s> {
         Ok(())
     }
 
+    /// What its header says of how it is started.
+    pub fn argument_info(&self) -> header::ArgumentInfo {
+        header::argument_info(&self.header)
+    }
+
     /// Appends the document as llc prints it, from `---` to `...`.
     pub fn print(&self, out: &mut String, style: Style) {
         out.reserve(self.source_bytes + self.source_bytes / 16 + 4096);

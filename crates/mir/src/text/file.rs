@@ -164,6 +164,16 @@ impl<'s> MirFile<'s> {
         Document::read(self, name, range.clone(), subtarget, &ir)
     }
 
+    /// The only size of work-group that function `number` works with, if its IR names one.
+    pub fn required_group_size(&self, number: usize) -> Option<[u32; 3]> {
+        let ir = self.ir.as_ref()?;
+        let text = ir.function(&self.documents[number].0)?.text;
+        let (_, rest) = text.lines().next()?.split_once("!reqd_work_group_size !")?;
+        let node = ir.metadata(rest.split(' ').next()?.parse().ok()?)?;
+        let sizes = node.split([' ', ',', '}']).filter_map(|word| word.parse().ok());
+        sizes.collect::<Vec<_>>().try_into().ok()
+    }
+
     fn subtarget(&self, ir: &IrFunction) -> Result<Subtarget, lanefold_target::UnknownName> {
         let cpu = ir.attribute("target-cpu").unwrap_or(&self.flags.cpu);
         // Like llc, pass over features in the IR that this version does not have.

@@ -13,3 +13,4 @@ pub use body::{print_instruction, print_register};
 pub(crate) use column::operand_column;
 pub use document::{Document, Style};
 pub use file::{MirFile, TargetFlags, normalize};
+pub use header::{ArgumentInfo, ArgumentRegister};

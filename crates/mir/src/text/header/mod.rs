@@ -1,5 +1,6 @@
 //! Everything in a function's document but its body.
 
+mod arguments;
 mod defaults;
 mod environment;
 mod frame;
@@ -7,6 +8,8 @@ mod record;
 mod registers;
 mod schema;
 
+pub(crate) use arguments::argument_info;
+pub use arguments::{ArgumentInfo, ArgumentRegister};
 pub(crate) use defaults::fill_defaults;
 pub(crate) use environment::environment;
 pub(crate) use frame::read_frame;

@@ -223,6 +223,18 @@ impl<'s> Record<'s> {
         record
     }
 
+    /// The nested mappings that it has, with their keys.
+    pub fn all_nested(&self) -> impl Iterator<Item = (&'static str, &Record<'s>)> {
+        self.keys.iter().zip(&self.values).filter_map(|(key, (value, _))| match value {
+            Setting::Record(record) => Some((key.name, record)),
+            _ => None,
+        })
+    }
+
+    pub fn nested(&self, name: &str) -> Option<&Record<'s>> {
+        self.all_nested().find_map(|(key, record)| (key == name).then_some(record))
+    }
+
     /// The mappings of a list.
     pub fn records(&mut self, name: &str) -> impl Iterator<Item = &mut Record<'s>> + use<'_, 's> {
         let items =
