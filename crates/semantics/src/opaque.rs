@@ -36,6 +36,13 @@ fn is_signal(opcode: Opcode) -> bool {
     opcode == op::S_NOP || PREFIXES.iter().any(|prefix| stem(opcode).starts_with(prefix))
 }
 
+/// Whether it tells gfx10 where scratch lies, which addresses within scratch do not depend on.
+fn places_scratch(cx: Context) -> bool {
+    const FLAT_SCRATCH: [i64; 2] = [20, 21];
+    cx.instruction.opcode == op::S_SETREG_B32
+        && FLAT_SCRATCH.contains(&(cx.instruction.field(Name::SIMM16) & 63))
+}
+
 fn reach(cx: Context) -> Reach {
     let opcode = cx.instruction.opcode;
     let stated = match cx.instruction.is_inline_asm() {
@@ -44,7 +51,7 @@ fn reach(cx: Context) -> Reach {
     };
     let acts = opcode.has(Property::MAY_STORE | Property::SIDE_EFFECTS | Property::CALL)
         || stated.intersects(Effects::SIDE_EFFECTS | Effects::MAY_STORE);
-    if is_signal(opcode) && cx.instruction.defs().next().is_none() {
+    if (is_signal(opcode) || places_scratch(cx)) && cx.instruction.defs().next().is_none() {
         Reach::Signal
     } else if acts || cx.is_ordered() {
         Reach::Effect

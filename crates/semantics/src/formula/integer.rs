@@ -22,6 +22,10 @@ fn absolute(value: Word) -> Word {
     value.sign().select(-value, value)
 }
 
+fn distance<'d>(a: Word<'d>, b: Word<'d>) -> Word<'d> {
+    a.max(b, false) - a.min(b, false)
+}
+
 /// `count` ones, in as many bits as `count` has.
 fn low_ones(count: Word) -> Word {
     (Word::constant(1, count.width()) << count) - 1
@@ -248,8 +252,10 @@ fn parts(operation: &str, f: Formula) -> Option<Formula> {
                 (a + b + (c & 1)).bits(1, 8)
             })
         }),
-        "SAD" => giving_dword
-            .is(|i| i.accumulate(i.detail, |a, b| a.max(b, false) - a.min(b, false)))
+        "SAD" => giving_dword.is(|i| i.accumulate(i.detail, distance)).saturating(),
+        "SAD_HI" => giving_dword.is(|i| ((i.accumulate(8, distance) - i.c) << 16) + i.c),
+        "MSAD" => giving_dword
+            .is(|i| i.accumulate(8, |a, b| b.is_nonzero().select(distance(a, b), 0)))
             .saturating(),
         "DOT2" | "DOT4" | "DOT8" | "DOT2C" | "DOT4C" | "DOT8C" => {
             dwords.is(|i| i.accumulate(i.detail, |a, b| a * b)).saturating()

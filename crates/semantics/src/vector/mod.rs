@@ -4,7 +4,7 @@ pub(crate) mod lanes;
 mod packed;
 mod parts;
 
-use lanefold_mir::{Instruction, Operand, modifier};
+use lanefold_mir::{Instruction, Operand, RegFlags, modifier};
 use lanefold_target::{Kind, Name, Opcode, reg};
 use smallvec::SmallVec;
 
@@ -127,7 +127,12 @@ impl Vector {
             true if opcode.implicit_uses().contains(&reg::VCC) => {
                 cx.machine.lane_bit(cx.get(cx.subtarget().vcc()))
             }
-            true => cx.machine.lane_bit(cx.value_at(positions.pop()?, cx.wave_size())?),
+            true => {
+                // llc marks the saved exec `undef` where it selects the inactive lanes for WWM.
+                let mask = cx.operand(positions.pop()?)?;
+                let mask = mask.reg().map_or(mask, |mask| mask.without(RegFlags::UNDEF).into());
+                cx.machine.lane_bit(cx.value(mask, cx.wave_size())?)
+            }
         };
         let dpp = if opcode.is(Kind::DPP) { Some(lanes::dpp(cx, positions[0])?) } else { None };
         let sources = positions.iter().enumerate().map(|(number, &position)| {
