@@ -36,7 +36,7 @@ struct Arguments {
     #[arg(long, default_value = "0")]
     seed: u32,
     /// How many failures of each kind and pass to reduce and save, smallest first
-    #[arg(long, default_value = "10", value_name = "N")]
+    #[arg(long, default_value = "1", value_name = "N")]
     keep: usize,
     /// Save checks that stayed undecided too
     #[arg(long)]
@@ -92,8 +92,7 @@ fn main() -> Result<ExitCode> {
         Vec::from_iter(tally.faults())
     };
     for failure in wanted {
-        let kind = failure.fault.to_string().replace(|c: char| c.is_ascii_digit(), "");
-        kinds.entry((kind, failure.before.passes[0].name())).or_default().push(failure);
+        kinds.entry((failure.fault.kind(), failure.before.passes[0].name())).or_default().push(failure);
     }
     for failures in kinds.values_mut() {
         failures.sort_by_key(|failure| failure.before.size());

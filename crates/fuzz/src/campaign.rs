@@ -92,7 +92,10 @@ impl Rewrite {
         match verdict {
             Verdict::Proved(_) if is_told_apart => Err(Fault::FalseProof),
             Verdict::Proved(_) => Ok(()),
-            Verdict::Differs(_) => Err(Fault::Differs),
+            Verdict::Differs(found) => {
+                let first = found.origin.unwrap_or(found.difference).sides[0].inst;
+                Err(Fault::Differs(first.map(|inst| before.opcode(inst))))
+            }
             Verdict::Undecided(obstacle) => Err(Fault::Undecided(obstacle.cause)),
         }
     }

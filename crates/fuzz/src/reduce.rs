@@ -57,7 +57,9 @@ fn make_input(function: &mut Function, inst: Inst, variant: usize) -> Option<()>
 fn bypass(function: &mut Function, inst: Inst, variant: usize) -> Option<()> {
     let result = function.inst(inst).reg(0).filter(|r| r.is_def() && r.reg.virt().is_some())?;
     let sources = function.inst(inst).regs().filter(|source| source.reg.virt().is_some());
-    let source = sources.filter(|source| !source.is_def()).nth(variant)?;
+    let source =
+        sources.filter(|source| !source.is_def() && source.reg != result.reg).nth(variant)?;
+    only_if(function[result.reg.virt()?].def_count() == 1)?;
     let is_alike = function.bits_of(source) == function.bits_of(result)
         && (function.bank_of(source.reg) == function.bank_of(result.reg));
     function.remove(inst);

@@ -5,6 +5,7 @@ use std::fmt;
 
 use lanefold_check::{Cause, Verdict};
 use lanefold_opt::Rule;
+use lanefold_target::Opcode;
 
 use crate::Sample;
 
@@ -17,8 +18,8 @@ pub enum Fault {
     InvalidOutput(String),
     /// The pass or the checker panicked, or llc gave no output.
     Crash(String),
-    /// The checker found inputs on which the output differs.
-    Differs,
+    /// The checker found inputs on which the output differs, first at an instruction of this opcode.
+    Differs(Option<Opcode>),
     /// The checker gave a proof, but runs of the interpreter tell the two apart.
     FalseProof,
     /// The checker gave no answer. A run that looks for faults does not fail for this.
@@ -26,7 +27,12 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Whether the two are of one kind, whatever their messages say.
+    /// Its message without the numbers, which is the same for like faults.
+    pub fn kind(&self) -> String {
+        self.to_string().replace(|character: char| character.is_ascii_digit(), "")
+    }
+
+    /// Whether the two are the same variant, whatever their messages say.
     pub fn is_like(&self, other: &Fault) -> bool {
         std::mem::discriminant(self) == std::mem::discriminant(other)
     }
@@ -38,7 +44,8 @@ impl fmt::Display for Fault {
             Fault::InvalidInput(cause) => write!(f, "invalid input: {cause}"),
             Fault::InvalidOutput(cause) => write!(f, "invalid output: {cause}"),
             Fault::Crash(message) => write!(f, "crash: {message}"),
-            Fault::Differs => f.write_str("differs"),
+            Fault::Differs(None) => f.write_str("differs"),
+            Fault::Differs(Some(opcode)) => write!(f, "differs at {opcode}"),
             Fault::FalseProof => f.write_str("proved, but the interpreter tells the two apart"),
             Fault::Undecided(cause) => write!(f, "undecided: {cause}"),
         }
@@ -146,9 +153,8 @@ impl fmt::Display for Tally {
         }
         writeln!(f, "{:9} told apart by the interpreter alone", self.told_apart)?;
         let mut others = BTreeMap::<_, u64>::new();
-        for failure in self.faults().filter(|failure| failure.fault != Fault::Differs) {
-            let words = failure.fault.to_string().replace(|c: char| c.is_ascii_digit(), "");
-            *others.entry(words).or_default() += 1;
+        for failure in self.faults().filter(|failure| !matches!(failure.fault, Fault::Differs(_))) {
+            *others.entry(failure.fault.kind()).or_default() += 1;
         }
         others.iter().try_for_each(|(fault, count)| writeln!(f, "{count:9} {fault}"))
     }

@@ -166,6 +166,9 @@ impl Case {
         let outcome = opt(flags, &self.text);
         let Some((place, message)) = self.expected_error() else {
             self.compare_code(&outcome)?;
+            if flags.contains(&"-run-pass=none") {
+                return Ok(());
+            }
             return self.expect_verdict(flags, &outcome.stdout, &[PROVED, UNDECIDED]);
         };
         let is_refused = outcome.code == Some(1) && outcome.stdout.is_empty();

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use lanefold_mir::analysis::{DepthFirst, Liveness};
-use lanefold_mir::{Access, Block, Function, Inst, RegFlags, RegOperand, VReg};
+use lanefold_mir::{Access, Block, Function, Inst, RegFlags, RegOperand, VReg, only_if};
 use lanefold_target::{Bank, Property, UnitSet, op};
 
 use crate::Rule;
@@ -61,9 +61,24 @@ fn sweep(
                 .filter_map(|used| used.reg.virt());
             freed.extend(read.filter(|&register| editor[register].use_count() == 0));
         } else {
+            forget_other_parts(editor, inst);
             Liveness::step_back(editor, inst, &mut live);
         }
     }
+}
+
+/// A write of one part of a register keeps the others. If nothing reads the register, their writers
+/// go, and an instruction that stays has to say that there is nothing to keep.
+#[inline]
+fn forget_other_parts(editor: &mut Editor, inst: Inst) -> Option<()> {
+    only_if(!editor.environment.properties.is_ssa)?;
+    let keeps_unread = |part: RegOperand| {
+        part.is_def() && part.reads() && part.reg.virt().is_some_and(|r| editor[r].use_count() == 0)
+    };
+    only_if(editor.inst(inst).regs().any(keeps_unread))?;
+    let mut draft = editor.inst(inst).to_draft();
+    draft.regs_mut().filter(|part| keeps_unread(**part)).for_each(|p| p.flags |= RegFlags::UNDEF);
+    editor.replace(Rule::DeadCode, inst, draft)
 }
 
 #[inline]

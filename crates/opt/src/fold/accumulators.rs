@@ -6,6 +6,7 @@ use lanefold_mir::{
 use lanefold_target::{Bank, Name, Property, RegClass, SubReg, classes, feature, op};
 use rustc_hash::FxHashMap;
 
+use super::WINDOW;
 use super::tuples::pieces;
 use crate::Rule;
 use crate::editor::{Editor, Step};
@@ -174,10 +175,13 @@ fn accumulator_origin(function: &Function, operand: RegOperand) -> Option<RegOpe
 /// The step that puts `draft` as early as it can go after `def`. The lanes that meet at a PHI are
 /// all active only after the `SI_END_CF` that follows it.
 fn right_after(function: &Function, def: Inst, draft: Draft) -> Option<Step> {
-    let is_prologue = |&next: &Inst| {
-        function.inst(def).is_phi() && matches!(function.opcode(next), op::PHI | op::SI_END_CF)
-    };
-    let prologue_end = function.code_after(def).take_while(is_prologue).last();
+    let prologue_end = function.inst(def).is_phi().then(|| {
+        let is_phi = |&next: &Inst| function.inst(next).is_phi();
+        let last_phi = function.code_after(def).take_while(is_phi).last().unwrap_or(def);
+        let is_reader = |next| draft.view().defs().any(|made| function.inst(next).reads(made.reg));
+        let code = function.code_after(last_phi).take(WINDOW).take_while(|&next| !is_reader(next));
+        code.filter(|&next| function.opcode(next) == op::SI_END_CF).last().unwrap_or(last_phi)
+    });
     (!function.opcode(def).has(Property::TERMINATOR))
         .then(|| Step::InsertAfter(prologue_end.unwrap_or(def), draft))
 }

@@ -7,6 +7,7 @@ mod accumulators;
 mod arithmetic;
 mod forward;
 mod m0;
+mod mode;
 mod output_modifiers;
 mod packed;
 mod place;
@@ -18,6 +19,7 @@ use lanefold_mir::analysis::{Cycles, DepthFirst, LiveRange, is_unchanged_between
 use lanefold_mir::{Function, Inst, RegOperand};
 use lanefold_target::{Property, op, reg};
 
+use mode::ModeWrites;
 pub(crate) use packed::reads_constant_as_written;
 
 use crate::editor::Editor;
@@ -32,7 +34,7 @@ const WINDOW: usize = 20;
 struct Facts {
     cycles: Option<Cycles>,
     vcc: Option<LiveRange>,
-    writes_mode: Option<bool>,
+    mode_writes: Option<ModeWrites>,
 }
 
 impl Facts {
@@ -47,11 +49,8 @@ impl Facts {
             .is_live_after(function, inst)
     }
 
-    /// Whether any instruction changes the float modes. A callee puts them back.
-    fn writes_mode(&mut self, function: &Function) -> bool {
-        let writes =
-            |inst| function.inst(inst).defs().any(|written| written.reg == reg::MODE.into());
-        *self.writes_mode.get_or_insert_with(|| function.all_insts().any(writes))
+    fn mode_writes(&mut self, function: &Function) -> ModeWrites {
+        *self.mode_writes.get_or_insert_with(|| ModeWrites::of(function))
     }
 }
 

@@ -6,7 +6,7 @@ use lanefold_mir::{
 };
 use lanefold_target::{Bank, Format, Generation, Kind, Name, Opcode, SubReg, op, reg};
 
-use super::{Facts, WINDOW, place};
+use super::{Facts, ModeWrites, WINDOW, place};
 use crate::editor::{Editor, Step};
 use crate::{Rule, moves};
 
@@ -154,10 +154,13 @@ pub(super) fn clamp(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Optio
     let (reads_denormals, writes_denormals) = denormal_modes(editor, max);
     only_if(reads_denormals || !writes_denormals)?;
     // MODE decides what clamp does to a NaN, and whether the max flushes a denormal.
-    only_if(
-        !facts.writes_mode(editor)
-            || is_unchanged_between(editor, def, inst, RegOperand::read(reg::MODE), 8 * WINDOW),
-    )?;
+    only_if(match facts.mode_writes(editor) {
+        ModeWrites::None => true,
+        ModeWrites::Consistent => {
+            is_unchanged_between(editor, def, inst, RegOperand::read(reg::MODE), 8 * WINDOW)
+        }
+        ModeWrites::Any => false,
+    })?;
     absorb(editor, Rule::Clamp, def, inst, Name::CLAMP, 1)
 }
 
@@ -218,7 +221,8 @@ pub(super) fn scale(editor: &mut Editor, facts: &mut Facts, inst: Inst) -> Optio
     // Clamp comes after omod, so a clamped result cannot be scaled.
     let def =
         private_producer(editor, inst, source).filter(|&def| is_unmodified(editor.inst(def)))?;
-    only_if(Some(def) == moves::definition(editor, source) && !facts.writes_mode(editor))?;
+    only_if(Some(def) == moves::definition(editor, source))?;
+    only_if(facts.mode_writes(editor) == ModeWrites::None)?;
     only_if(!passes_denormals(editor, editor.opcode(def)))?;
     absorb(editor, Rule::OutputModifier, def, inst, Name::OMOD, omod)
 }
