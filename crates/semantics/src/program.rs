@@ -28,6 +28,8 @@ enum Action {
     GivePhi(u16),
     TakePhi,
     EnterElse,
+    /// The lanes of an `SI_END_CF` come back, ahead of its own place.
+    Rejoin,
 }
 
 /// An instruction, or one part of what it does.
@@ -88,6 +90,7 @@ impl<'f> Program<'f> {
         for block in function.blocks() {
             let start = program.steps.len();
             program.add_instructions(block, &mut numbers);
+            program.add_early_rejoin(start);
             program.add_prologue(block, start);
             program.add_epilogue(&given[block], start);
             program.ranges[block] = start as u32..program.steps.len() as u32;
@@ -131,21 +134,47 @@ impl<'f> Program<'f> {
         self.steps.extend(pending);
     }
 
+    /// `SI_END_CF` acts from the top of its block: the copies that passes leave above it are for all
+    /// the lanes that meet there.
+    fn add_early_rejoin(&mut self, start: usize) {
+        let (function, steps) = (self.function, &self.steps[start..]);
+        let is_copy = |step: &&Step| {
+            let instruction = function.inst(step.inst);
+            matches!(instruction.opcode, op::COPY | op::REG_SEQUENCE | op::IMPLICIT_DEF)
+                && instruction.reg(0).is_some_and(|result| result.reg.virt().is_some())
+                && instruction.reg(1).is_none_or(|source| {
+                    source.is(RegFlags::IMPLICIT) || source.reg.virt().is_some()
+                })
+        };
+        let copies = steps.iter().take_while(is_copy).count();
+        let Some(&Step { inst, .. }) =
+            steps.get(copies).filter(|step| function.opcode(step.inst) == op::SI_END_CF)
+        else {
+            return;
+        };
+        let is_mask_made = |step: &Step| {
+            function.inst(inst).reg(0).is_some_and(|mask| function.writes(step.inst, mask))
+        };
+        if copies > 0 && !steps[..copies].iter().any(is_mask_made) {
+            self.steps.insert(start, Step { inst, action: Action::Rejoin });
+        }
+    }
+
     /// Adds the PHIs of the block whose steps begin at `start`. Those of vectors are for the lanes
     /// that the block restores.
     fn add_prologue(&mut self, block: Block, start: usize) {
         let function = self.function;
         let mut restored = start;
-        let is_else = |step: &&Step| function.opcode(step.inst) == op::SI_ELSE;
-        if let Some(inst) = self.steps[start..].iter().find(is_else).map(|step| step.inst) {
+        let is_else = |step: &Step| function.opcode(step.inst) == op::SI_ELSE;
+        if let Some(place) = self.steps[start..].iter().position(is_else) {
+            let inst = self.steps[start + place].inst;
             let is_mask_made = |step: &Step| {
-                step.inst != inst
-                    && function
-                        .inst(inst)
-                        .reg(1)
-                        .is_some_and(|mask| function.writes(step.inst, mask))
+                let mut read =
+                    function.inst(inst).reg(1).into_iter().chain([RegOperand::read(reg::EXEC)]);
+                read.any(|mask| function.writes(step.inst, mask))
             };
-            restored += self.steps[start..].iter().rposition(is_mask_made).map_or(0, |at| at + 1);
+            restored +=
+                self.steps[start..][..place].iter().rposition(is_mask_made).map_or(0, |at| at + 1);
             self.steps.insert(restored, Step { inst, action: Action::EnterElse });
             restored += 1;
         }
@@ -154,8 +183,15 @@ impl<'f> Program<'f> {
             taken.partition(|step| self.is_vector_phi(step.inst));
         if !vectors.is_empty() {
             let restores = |step: &&Step| {
-                !function.opcode(step.inst).has(Property::TERMINATOR)
-                    && function.writes(step.inst, RegOperand::read(reg::EXEC))
+                let instruction = function.inst(step.inst);
+                let widens = matches!(
+                    instruction.opcode,
+                    op::S_OR_B32 | op::S_OR_B64 | op::S_OR_SAVEEXEC_B32 | op::S_OR_SAVEEXEC_B64
+                );
+                instruction.opcode == op::SI_END_CF
+                    || widens
+                        && instruction.reads(reg::EXEC)
+                        && function.writes(step.inst, RegOperand::read(reg::EXEC))
             };
             let leading = self.steps[restored..].iter().take_while(restores).count();
             let ends = |step: &Step| function.opcode(step.inst) == op::SI_END_CF;
@@ -306,6 +342,7 @@ impl<'f> Program<'f> {
             Action::Run(number) => {
                 self.meanings[usize::from(number)].run(cx).or_else(|| opaque::run(cx))
             }
+            Action::Rejoin => control::rejoin(cx),
             Action::EnterElse => control::enter_else(cx),
             Action::GivePhi(position) => result().and_then(|result| {
                 pseudo::copy(

@@ -13,7 +13,7 @@ mod tests;
 
 use hashbrown::HashTable;
 use lanefold_semantics::{Cell, Op, Space, ones};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 
 pub(crate) use samples::Samples;
@@ -142,6 +142,8 @@ pub(crate) struct Terms {
     numbers: HashTable<Term>,
     names: FxHashMap<String, Term>,
     decisions: FxHashMap<[Term; 3], Term>,
+    /// The selects with an undefined source that the function after the rewrite has.
+    left_open: FxHashSet<[Term; 3]>,
     /// The steps left for the current operation on diagrams.
     fuel: u32,
     wave_size: u32,
@@ -168,6 +170,7 @@ impl Terms {
             numbers: HashTable::with_capacity(expected),
             names: FxHashMap::default(),
             decisions: FxHashMap::default(),
+            left_open: FxHashSet::default(),
             fuel: 0,
             wave_size,
             side: None,
@@ -315,6 +318,7 @@ impl Terms {
 
     pub fn start_round(&mut self) {
         self.facts.iter_mut().for_each(|facts| facts.seen = 0);
+        self.left_open.clear();
     }
 
     /// The term with these parts, if the function after the rewrite has it.

@@ -3,7 +3,7 @@
 use lanefold_semantics::float::{Float, FloatOp};
 use lanefold_semantics::{Op, Word, ones};
 
-use super::{Kind, Term, Terms};
+use super::{Kind, Side, Term, Terms};
 
 impl Terms {
     /// The result, of `width` bits, of `op`.
@@ -109,18 +109,16 @@ impl Terms {
         let is_negated = self.facts[condition.index()].is_true_by_default;
         let sources =
             if is_negated { [self.not(condition), no, yes] } else { [condition, yes, no] };
-        if let Some(mask) = (width == 32).then(|| self.mask_logic(Op::Select, &sources)).flatten() {
-            return mask;
-        }
-        let kind = Kind::Apply(Op::Select);
         // An undefined value may be the other one, which suits unless the rewrite has kept it.
-        if self.chooses
-            && let Some(open) = [yes, no].iter().position(|&value| self.is_undefined(value))
-            && self.found_after(kind, width, &sources).is_none()
-        {
-            return [no, yes][open];
+        if let Some(open) = [yes, no].iter().position(|&value| self.is_undefined(value)) {
+            if self.side == Some(Side::After) {
+                self.left_open.insert(sources);
+            } else if self.chooses && !self.left_open.contains(&sources) {
+                return [no, yes][open];
+            }
         }
-        self.node(kind, width, &sources)
+        let mask = (width == 32).then(|| self.mask_logic(Op::Select, &sources)).flatten();
+        mask.unwrap_or_else(|| self.node(Kind::Apply(Op::Select), width, &sources))
     }
 
     /// A sum as a term and a constant.
