@@ -86,9 +86,8 @@ fn a_function_that_does_nothing_visible_says_so() {
 
 #[test]
 fn running_out_of_time_is_undecided() {
-    let before =
-        example("or-all-ones.mir").replace("V_OR_B32_e64 %0, %1", "V_MUL_LO_U32_e64 %0, %1");
-    let after = before.replace("V_MUL_LO_U32_e64 %0, %1", "V_SUB_U32_e32 0, %0");
+    let before = example("or-all-ones.mir").replace("V_OR_B32_e64 %0, %1", "V_ADD_U32_e32 %0, %0");
+    let after = before.replace("V_ADD_U32_e32 %0, %0", "V_LSHLREV_B32_e32 1, %0");
     assert_eq!(check(&[], &before, &after).code, Some(0));
     let outcome = check(&["--json", "--timeout=1e-9"], &before, &after);
     assert_eq!(outcome.code, Some(3));

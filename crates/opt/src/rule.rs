@@ -179,6 +179,7 @@ rules! {
     /// An instruction with no effect and no result that is read goes.
     DeadCode = "dead-code",
 
+    [Combine]
     /// A 64-bit base plus a scaled 32-bit index becomes one multiply-add, where that is no slower.
     ScaledAddress = "scaled-address",
     /// A 64-bit add whose high dword nothing needs becomes a 32-bit one.

@@ -133,23 +133,31 @@ impl Terms {
         self.try_given(condition, atom, holds).unwrap_or(condition)
     }
 
-    /// A condition that is `condition` wherever `context` holds. A compare's result is only set in
-    /// active lanes, which says nothing to a reader that runs in no others.
-    pub fn within(&mut self, context: Term, condition: Term) -> Term {
-        let (mut atoms, mut rest) = (Term::TRUE, condition);
-        for _ in 0..4 {
-            if self.implies(context, rest) {
-                return atoms;
-            }
-            let (holds, below) = match self.root(rest) {
-                _ if rest == Term::FALSE => return rest,
-                [atom, below, Term::FALSE] => (atom, below),
-                [atom, Term::FALSE, below] => (self.not(atom), below),
-                _ => break,
-            };
-            (atoms, rest) = (self.and(atoms, holds), below);
+    fn try_within(&mut self, context: Term, condition: Term) -> Option<Term> {
+        if context <= Term::TRUE || condition <= Term::TRUE || context == condition {
+            return Some(if context == condition { Term::TRUE } else { condition });
         }
-        condition
+        self.fuel = self.fuel.checked_sub(1)?;
+        let ([atom, yes, no], [other, if_yes, if_no]) = (self.root(condition), self.root(context));
+        if other > atom {
+            let either = self.try_choose(if_yes, Term::TRUE, if_no)?;
+            return self.try_within(either, condition);
+        }
+        match if other == atom { [if_yes, if_no] } else { [context; 2] } {
+            [Term::FALSE, if_no] => self.try_within(if_no, no),
+            [if_yes, Term::FALSE] => self.try_within(if_yes, yes),
+            [if_yes, if_no] => {
+                let (yes, no) = (self.try_within(if_yes, yes)?, self.try_within(if_no, no)?);
+                Some(self.decision(atom, yes, no))
+            }
+        }
+    }
+
+    /// A condition that is `condition` wherever `context` holds, and does not repeat it. A compare's
+    /// result is only set in active lanes, which says nothing to a reader that runs in no others.
+    pub fn within(&mut self, context: Term, condition: Term) -> Term {
+        self.fuel = STEPS;
+        self.try_within(context, condition).unwrap_or(condition)
     }
 
     /// The atoms of the first `limit` nodes of a condition, nearest the root first.

@@ -29,6 +29,10 @@ impl Terms {
             Op::Concat => self.simplify_concat(a, b),
             Op::Equal => self.simplify_equal(a, b),
             Op::Float(op, format) => self.simplify_float(op, format, sorted),
+            Op::SignExtend if width == 64 && self.width(a) == 32 => {
+                let sign = self.with_constant(Op::ShiftRightSigned, a, 31);
+                Some(self.concat(sign, a))
+            }
             _ if sources.len() == 2 => self.arithmetic(op, width, a, b),
             _ => None,
         };
@@ -129,11 +133,24 @@ impl Terms {
         split.unwrap_or((term, 0))
     }
 
+    /// A 64-bit sum as the very terms that an add and an add with carry give.
+    fn add_by_halves(&mut self, a: Term, b: Term) -> Term {
+        let ([a_low, a_high], [b_low, b_high]) = (self.halves(a), self.halves(b));
+        let [a_wide, b_wide] = [a_low, b_low].map(|dword| self.concat(Term::FALSE, dword));
+        let (wide, zeros) = (self.apply(Op::Add, 33, &[a_wide, b_wide]), self.constant(0, 31));
+        let carry = self.bits(wide, 32, 1);
+        let (carry, high) = (self.concat(zeros, carry), self.apply(Op::Add, 32, &[a_high, b_high]));
+        let [high, low] =
+            [[high, carry], [a_low, b_low]].map(|addends| self.apply(Op::Add, 32, &addends));
+        self.concat(high, low)
+    }
+
     fn arithmetic(&mut self, op: Op, width: u32, a: Term, b: Term) -> Option<Term> {
         let is_shift = matches!(op, Op::ShiftLeft | Op::ShiftRight | Op::ShiftRightSigned);
         Some(match (op, self.known(b)) {
             (Op::Add | Op::Sub, Some(0)) | (Op::Mul, Some(1)) => a,
             (Op::Add, constant) => match (self.addends(a), self.addends(b), constant) {
+                ((_, 0), (_, 0), None) if width == 64 => self.add_by_halves(a, b),
                 ((_, 0), (_, 0), _) => return None,
                 ((a, own), _, Some(constant)) => {
                     self.with_constant(op, a, own.wrapping_add(constant))
@@ -146,6 +163,10 @@ impl Terms {
             (Op::Sub, Some(constant)) => self.with_constant(Op::Add, a, constant.wrapping_neg()),
             (Op::Sub | Op::Less { .. }, _) if a == b => self.constant(0, width),
             (Op::Mul, Some(0)) => b,
+            (Op::Mul, Some(factor)) if factor == ones(width) => {
+                let zero = self.constant(0, width);
+                self.apply(Op::Sub, width, &[zero, a])
+            }
             (Op::Mul, Some(factor)) if factor.is_power_of_two() => {
                 self.with_constant(Op::ShiftLeft, a, factor.ilog2().into())
             }

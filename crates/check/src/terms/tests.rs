@@ -103,6 +103,15 @@ impl Scene {
                 let Expected(condition, bits) = self.pick(1);
                 Expected(self.terms.mask(condition), vec![ballot(&bits); lanes])
             }
+            3 => {
+                let (Expected(context, holds), Expected(condition, bits)) =
+                    (self.pick(1), self.pick(1));
+                let simpler = self.terms.within(context, condition);
+                Expected(
+                    self.terms.and(context, simpler),
+                    holds.iter().zip(bits).map(|(a, b)| a & b).collect(),
+                )
+            }
             2 => match self.pick(wave_size) {
                 Expected(mask, bits) if self.terms.is_uniform(mask) => Expected(
                     self.terms.lane_bit(mask),
