@@ -1,4 +1,4 @@
-// A histogram of bytes, counted in local memory first. It uses no OpenCL library, so it builds with:
+// A histogram of bytes, counted in local memory first. It needs no OpenCL library:
 //
 //   clang-22 -fpass-plugin=$(lanefold plugin-path) -O3 --target=amdgcn-amd-amdhsa -mcpu=gfx1100 \
 //     -nogpulib -c histogram.cl
@@ -12,8 +12,8 @@ static void wait_for_group(void) {
 }
 
 __attribute__((reqd_work_group_size(BINS, 1, 1)))
-kernel void histogram(global const uchar *bytes, uint count, uint groups, global uint *totals) {
-  local uint bins[BINS];
+kernel void histogram(global const uchar *bytes, uint count, uint groups, global uint *totals,
+                      local uint bins[BINS]) {
   uint item = __builtin_amdgcn_workitem_id_x();
   bins[item] = 0;
   wait_for_group();
