@@ -56,6 +56,16 @@ fn the_guilty_pass_is_named_and_the_bug_is_cut_down() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn a_bug_in_control_flow_keeps_its_pseudos() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, flags) = miscompile("lowercf-break-unmasked");
+    let (_, verdicts) = audit(folder.path(), &file, &flags);
+    let opcodes = reproduced(folder.path(), &verdicts, "wait_for_bit", "si-lower-control-flow");
+    assert!(opcodes.len() <= 12 && opcodes.contains(&"SI_IF_BREAK".into()), "{opcodes:?}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn a_bug_is_cut_out_of_a_kernel_with_loops_calls_and_debug_information() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("it's big.cl");

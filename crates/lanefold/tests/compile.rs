@@ -88,7 +88,7 @@ fn llvm_verifies_the_code_after_each_pass() {
     }
 }
 
-/// On gfx900 the passes make the same edits to this file as LLVM's, so anything else that differs
+/// On gfx900 three passes make the same edits to this file as LLVM's, so anything else that differs
 /// was lost on the way.
 #[test]
 #[ignore = "needs LLVM 22"]
@@ -104,7 +104,9 @@ fn nothing_is_lost_from_edited_code() {
     }
     assert!(stock.contains("preferred-register: '$vcc'"));
     for flags in [early, "-mcpu=gfx900"] {
-        let (ours, stock) = (compile(&file, flags), output_of(&mut llc(&file, flags)));
+        let passes = "--passes=si-fold-operands,si-shrink-instructions,si-optimize-exec-masking";
+        let ours = compile(&file, &format!("{flags} {passes}"));
+        let stock = output_of(&mut llc(&file, flags));
         let difference = similar::TextDiff::from_lines(&stock, &ours);
         assert!(ours == stock, "{}", difference.unified_diff());
     }
@@ -123,11 +125,13 @@ fn each_instance_of_the_passes_is_ours() {
         [
             "si-fold-operands",
             "si-fold-operands,dead-mi-elimination,si-shrink-instructions",
+            "si-lower-control-flow",
+            "si-optimize-exec-masking-pre-ra",
             "si-optimize-exec-masking",
             "si-shrink-instructions",
         ]
     );
-    for theirs in ["SI Fold Operands", "SI Shrink", "SI optimize exec mask operations\n"] {
+    for theirs in ["SI Fold Operands", "SI Shrink", "SI Lower control", "SI optimize exec"] {
         assert!(!pipeline.contains(theirs), "{theirs}");
     }
 }
@@ -140,11 +144,23 @@ fn the_code_that_llvm_gets_wrong_is_right() {
         ("fold-clamp-one-negated-source", "v_max_f32_e64 v0, v0, -v0 clamp"),
         ("fold-omod-into-integer", "v_mul_f32_e32 v0, 4.0, v0"),
         ("fold-or-all-ones", "v_mov_b32_e32 v0, -1"),
+        ("lowercf-break-unmasked", "s_and_b32 s5, exec_lo, s5"),
     ] {
         let (file, flags) = miscompile(name);
         let code = compile(&file, &format!("{flags} --check"));
         assert!(code.contains(right), "{name}: {code}");
         assert!(!output_of(&mut llc(&file, &flags)).contains(right), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn redundant_restores_of_exec_stay_where_llvm_keeps_them() {
+    let file = input("nested-ifs.ll");
+    let restores = |code: String| code.matches("s_or_b64 exec, exec").count();
+    for (flags, count) in [("", 1), ("-amdgpu-remove-redundant-endcf=0", 2), ("-O0", 2)] {
+        let flags = format!("-mcpu=gfx900 -verify-machineinstrs {flags}");
+        assert_eq!(restores(compile(&file, &flags)), count, "{flags}");
     }
 }
 

@@ -13,6 +13,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/PassInfo.h"
 #include "llvm/Plugins/PassPlugin.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
 namespace {
@@ -110,8 +111,10 @@ public:
     Writer &out = session.request;
     out.text(LANEFOLD_SHIM);
     out.text(machine.getTargetTriple().str());
-    out.put(machine.getOptLevel(), machine.getMCInstrInfo()->getNumOpcodes(),
-            registers.getNumRegs(), registers.getNumRegClasses());
+    cl::Option *endcf = cl::getRegisteredOptions().lookup("amdgpu-remove-redundant-endcf");
+    out.put(machine.getOptLevel(), !endcf || static_cast<cl::opt<bool> *>(endcf)->getValue());
+    out.put(machine.getMCInstrInfo()->getNumOpcodes(), registers.getNumRegs(),
+            registers.getNumRegClasses());
     Reader in = session.channel.ask(out, "cannot start");
     in.list([&] {
       hooks.push_back({uint32_t(hooks.size()), in.text().str(), in.text().str(), in.word(),

@@ -40,12 +40,14 @@ impl Op {
     pub fn evaluate_partly(self, width: u32, sources: &[Word], bits: &[Bits]) -> Bits {
         let with = |pick: &dyn Fn(usize) -> u64| {
             let word = |number: usize| Word::constant(pick(number), sources[number].width());
-            let words: [Word; 4] = std::array::from_fn(|number| word(number.min(sources.len() - 1)));
+            let words: [Word; 4] =
+                std::array::from_fn(|number| word(number.min(sources.len() - 1)));
             self.evaluate(width, &words[..sources.len()])
         };
         let (a, b) = (bits[0], bits[bits.len() - 1]);
         let [most_a, most_b] = [a, b].map(|bits| bits.value | bits.unknown);
-        let up_to = |most: Option<u64>| most.map_or(u64::MAX, |most| ones(64 - most.leading_zeros()));
+        let up_to =
+            |most: Option<u64>| most.map_or(u64::MAX, |most| ones(64 - most.leading_zeros()));
         let unknown = match self {
             _ if bits.iter().all(|bits| bits.unknown == 0) => 0,
             Op::And => (a.unknown | b.unknown) & most_a & most_b,
@@ -54,7 +56,9 @@ impl Op {
             Op::Equal => u64::from(a.difference(b) == 0),
             Op::Select if a.unknown == 0 => bits[2 - a.value as usize].unknown,
             Op::Select => bits[1].unknown | b.unknown | bits[1].value ^ b.value,
-            Op::Extract(_) | Op::Concat | Op::SignExtend | Op::ReverseBits => with(&|number| bits[number].unknown),
+            Op::Extract(_) | Op::Concat | Op::SignExtend | Op::ReverseBits => {
+                with(&|number| bits[number].unknown)
+            }
             Op::ShiftLeft | Op::ShiftRight | Op::ShiftRightSigned if b.unknown == 0 => {
                 with(&|number| [a.unknown, b.value][number])
             }
@@ -115,10 +119,16 @@ impl Arithmetic {
     pub fn of(opcode: Opcode) -> Option<Arithmetic> {
         let name = match stem(opcode) {
             "S_BFE_U32" | "S_BFE_I32" => stem(opcode),
-            name => name.get(2..).filter(|name| !name.starts_with("BITOP") && !name.starts_with("BITSET"))?,
+            name => name
+                .get(2..)
+                .filter(|name| !name.starts_with("BITOP") && !name.starts_with("BITSET"))?,
         };
         let is_narrow_integer = |formula: &Formula| {
-            formula.result.bits == 32 && [formula.result].iter().chain(&formula.sources).all(|ty| !ty.is_float() && ty.bits <= 32)
+            formula.result.bits == 32
+                && [formula.result]
+                    .iter()
+                    .chain(&formula.sources)
+                    .all(|ty| !ty.is_float() && ty.bits <= 32)
         };
         Formula::named(name).filter(is_narrow_integer).map(Arithmetic)
     }
@@ -127,7 +137,8 @@ impl Arithmetic {
     pub fn partly(&self, sources: &[Bits]) -> Bits {
         let (domain, formula) = (Partly::default(), &self.0);
         let typed = sources.iter().zip(formula.sources);
-        let words: SmallVec<[Word; 3]> = typed.map(|(&bits, ty)| domain.word(bits, ty.bits)).collect();
+        let words: SmallVec<[Word; 3]> =
+            typed.map(|(&bits, ty)| domain.word(bits, ty.bits)).collect();
         let condition = domain.word(Bits { value: 0, unknown: formula.reads_bit.into() }, 1);
         let mode = Mode { bits: Word::constant(0, 32), generation: Generation::Gfx9 };
         domain.bits(formula.value(formula.inputs(&words, condition, mode)))

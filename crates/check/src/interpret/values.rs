@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use lanefold_semantics::float::FloatOp;
 pub use lanefold_semantics::Bits;
+use lanefold_semantics::float::FloatOp;
 use lanefold_semantics::{Domain, Op, Word, ones};
 use smallvec::SmallVec;
 

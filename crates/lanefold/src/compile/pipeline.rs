@@ -4,14 +4,20 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use lanefold_llvm::{Connection, Error, Hook, Reach, Result, Side};
-use lanefold_opt::{Log, Pass};
+use lanefold_mir::print_instruction;
+use lanefold_opt::{Log, Pass, Settings};
 use lanefold_target::UnknownName;
 
 use super::Rewrite;
 
 /// The passes that take the place of LLVM's unless others are asked for.
-const DEFAULT: [Pass; 3] =
-    [Pass::FoldOperands, Pass::ShrinkInstructions, Pass::OptimizeExecMasking];
+const DEFAULT: [Pass; 5] = [
+    Pass::FoldOperands,
+    Pass::ShrinkInstructions,
+    Pass::LowerControlFlow,
+    Pass::OptimizeExecMaskingPreRa,
+    Pass::OptimizeExecMasking,
+];
 
 /// A place for passes that replace none of LLVM's. All come before waits and hazard fixes are
 /// inserted.
@@ -76,13 +82,14 @@ impl FromStr for Pipeline {
 }
 
 fn hook(pass: Pass, side: Side) -> Hook {
+    let lowers = pass == Pass::LowerControlFlow;
     Hook {
         pass: pass.name(),
         instance: None,
         side,
         title: pass.name().into(),
-        reach: Reach::Instructions,
-        is_optional: true,
+        reach: if lowers { Reach::Blocks } else { Reach::Instructions },
+        is_optional: !lowers,
     }
 }
 
@@ -138,13 +145,19 @@ impl Pipeline {
             self.stages.iter().filter(is_wanted).cloned().unzip();
         connection.install(&hooks)?;
 
+        let remove_redundant_endcf = connection.optimizes && connection.removes_redundant_endcf;
+        let settings = Settings { remove_redundant_endcf };
         let mut logs = HashMap::new();
         while let Some(mut visit) = connection.next_visit()? {
             let function = &mut visit.function;
             let log = logs.entry(function.name.clone()).or_insert_with(|| Log::new(false));
             for &(number, instance) in &visit.hooks {
                 let before = observe.map(|_| function.clone());
-                passes[number].run(function, log);
+                passes[number].run_with(function, log, settings);
+                if let Some(inst) = passes[number].left_unlowered(function) {
+                    let left = print_instruction(function, inst);
+                    return Err(connection.refuse(format_args!("cannot lower `{left}`")));
+                }
                 if let Some((observe, before)) = observe.zip(before) {
                     let pass = hooks[number].title.clone();
                     observe(Rewrite { pass, instance, before, after: function.clone() });

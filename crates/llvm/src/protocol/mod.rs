@@ -90,6 +90,8 @@ pub struct Visit {
 pub struct Connection {
     /// Whether it runs above `-O0`.
     pub optimizes: bool,
+    /// The compiler's `-amdgpu-remove-redundant-endcf`.
+    pub removes_redundant_endcf: bool,
     triple: String,
     stream: UnixStream,
     request: Vec<u8>,
@@ -109,6 +111,7 @@ impl Connection {
         let mut this = Connection {
             triple: String::new(),
             optimizes: false,
+            removes_redundant_endcf: true,
             stream,
             request: vec![0; 1 << 18],
             words: 0..0,
@@ -126,6 +129,7 @@ impl Connection {
         }
         this.triple = greeting.text().into_owned();
         this.optimizes = greeting.flag();
+        this.removes_redundant_endcf = greeting.flag();
         let known = [Opcode::all().count(), PhysReg::all().count() + 1, RegClass::all().count()];
         if known.iter().any(|&count| greeting.count() != count) {
             return Err(this.refuse(

@@ -80,7 +80,10 @@ pub(super) fn simplify(editor: &mut Editor, inst: Inst) -> Option<()> {
     let (rule, value) = match [a, b].map(|source| moves::constant(editor, source)) {
         [Some(a), Some(b)] => {
             let sources = [a, b].map(|source| Bits::known(source as u64));
-            (Rule::Evaluate, Operand::Imm((Arithmetic::of(opcode)?.partly(&sources).value as i32).into()))
+            (
+                Rule::Evaluate,
+                Operand::Imm((Arithmetic::of(opcode)?.partly(&sources).value as i32).into()),
+            )
         }
         [Some(constant), None] => (Rule::BitIdentity, identities.apply(constant, b)?),
         [None, Some(constant)] => (Rule::BitIdentity, identities.apply(constant, a)?),
