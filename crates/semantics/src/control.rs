@@ -93,6 +93,11 @@ pub(crate) fn enter_else(cx: Context) -> Option<()> {
     set_exec(cx, then_lanes | else_lanes)
 }
 
+pub(crate) fn rejoin(cx: Context) -> Option<()> {
+    cx.set(cx.subtarget().exec(), cx.exec() | mask(cx, 0)?);
+    Some(())
+}
+
 pub(crate) fn handler(opcode: Opcode) -> Option<Handler> {
     Some(match opcode {
         op::SI_IF => |cx| {

@@ -237,6 +237,21 @@ impl Opcode {
         OPCODE_NAMES.find(name.as_ref()).map(Opcode)
     }
 
+    /// The opcode with LLVM's `number`.
+    #[inline]
+    pub fn from_number(number: u32) -> Option<Opcode> {
+        u16::try_from(number)
+            .ok()
+            .filter(|number| OPCODE_NAMES.numbers().contains(number))
+            .map(Opcode)
+    }
+
+    /// LLVM's number for it.
+    #[inline]
+    pub fn number(self) -> u16 {
+        self.0
+    }
+
     /// Every opcode, pseudo opcodes first.
     pub fn all() -> impl Iterator<Item = Opcode> {
         OPCODE_NAMES.numbers().map(Opcode)
@@ -343,7 +358,7 @@ impl Opcode {
     /// Whether the 16-bit constant of this SOPK opcode is zero-extended, not sign-extended.
     pub fn takes_unsigned_16(self) -> bool {
         let name = self.name();
-        name.starts_with("S_CMPK_") && name.contains("_U32") || name.contains("ETREG_")
+        name.starts_with("S_CMPK_") && name.contains("_U32") || name.starts_with("S_GETREG_")
     }
 
     /// Whether the 16-bit constant of this SOPK opcode can give `value`.

@@ -1,12 +1,19 @@
 //! The `lanefold` command.
 
+mod audit;
+mod check;
+mod compile;
 mod files;
 mod flags;
+mod job;
 mod llc_flags;
 mod opt;
+mod plugin;
+mod progress;
 mod run;
 mod target;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
@@ -41,11 +48,16 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .subcommand(opt::command())
         .subcommand(run::command())
+        .subcommand(check::command())
+        .subcommand(compile::command())
+        .subcommand(audit::command())
+        .subcommands(plugin::commands())
 }
 
-fn run() -> Result<(), Failure> {
+fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
     let command = command();
-    let arguments = llc_flags::with_two_dashes(&command, std::env::args_os())?;
+    let arguments = job::with_foreign_flags_last(&command, arguments.into_iter());
+    let arguments = llc_flags::with_two_dashes(&command, arguments)?;
     let matches = match command.try_get_matches_from(arguments) {
         Ok(matches) => matches,
         Err(error) if error.use_stderr() => {
@@ -53,17 +65,27 @@ fn run() -> Result<(), Failure> {
         }
         Err(help) => help.exit(),
     };
-    match matches.subcommand() {
+    let done = match matches.subcommand() {
         Some(("opt", matches)) => opt::run(matches),
         Some(("run", matches)) => run::run(matches),
+        Some(("check", matches)) => return check::run(matches),
+        Some(("audit", matches)) => return audit::run(matches),
+        Some(("compile", matches)) => compile::run(matches),
+        Some(("plugin-path", matches)) => plugin::print_path(matches),
+        Some(("serve-plugin", _)) => plugin::serve(),
         _ => unreachable!("clap requires a known subcommand"),
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
-    let Err(Failure(message)) = run() else { return ExitCode::SUCCESS };
-    _ = writeln!(anstream::stderr(), "{message}");
-    ExitCode::FAILURE
+    let arguments: Vec<_> = std::env::args_os().collect();
+    // Where 1 is a verdict, a refusal is 2.
+    let gives_verdict = arguments.get(1).is_some_and(|name| name == "check" || name == "audit");
+    run(arguments).unwrap_or_else(|Failure(message)| {
+        _ = writeln!(anstream::stderr(), "{message}");
+        ExitCode::from(if gives_verdict { 2 } else { 1 })
+    })
 }
 
 // Loading libgcc_s only for its unwinder would add a tenth to the time of a small run.

@@ -1,0 +1,238 @@
+//! One run of llc or clang, with or without the plugin.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use lanefold_mir::TargetFlags;
+
+use crate::plugin::output_of;
+use crate::{Connection, Error, Llvm, Result};
+
+const DEFAULT_TRIPLE: &str = "amdgcn-amd-amdhsa";
+
+/// What an input is written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// LLVM IR, as text or bitcode. llc compiles it.
+    Ir,
+    /// OpenCL C. clang compiles it.
+    OpenCl,
+    /// HIP. clang compiles its device code.
+    Hip,
+}
+
+impl Language {
+    /// The language that a file extension, or the value of `-x`, stands for.
+    pub fn named(name: &OsStr) -> Option<Language> {
+        match name.to_str()? {
+            "ll" | "bc" | "ir" => Some(Language::Ir),
+            "cl" => Some(Language::OpenCl),
+            "hip" => Some(Language::Hip),
+            _ => None,
+        }
+    }
+}
+
+/// What a compile writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileType {
+    /// Assembly text.
+    Assembly,
+    /// An ELF object.
+    Object,
+}
+
+/// A file to compile at `-O3`.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The compilers.
+    pub llvm: Llvm,
+    /// The file.
+    pub input: PathBuf,
+    /// Its language.
+    pub language: Language,
+    /// The GPU. Without a triple, that of the IR counts, or else `amdgcn-amd-amdhsa`.
+    pub target: TargetFlags,
+    /// More flags for llc or clang. They come last, so that they win.
+    pub flags: Vec<OsString>,
+    /// Show the compiler's messages only if it fails.
+    pub is_quiet: bool,
+}
+
+impl Job {
+    /// Compiles with stock LLVM.
+    pub fn run_stock(&self, kind: FileType, output: &Path) -> Result<()> {
+        self.finish(self.command(kind, output)?)
+    }
+
+    /// Compiles with `plugin`, and calls `serve` on a thread of its own for each pipeline that
+    /// the compiler builds for a GPU. Gives what those calls gave.
+    pub fn run<T: Send>(
+        &self,
+        plugin: &Path,
+        kind: FileType,
+        output: &Path,
+        serve: impl Fn(Connection) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let folder = tempfile::tempdir().map_err(Error::cannot("make a temporary folder"))?;
+        let socket = folder.path().join("socket");
+        let listener = UnixListener::bind(&socket).map_err(Error::cannot(format_args!(
+            "make a socket in TMPDIR, {}",
+            socket.display()
+        )))?;
+        let mut command = self.command(kind, output)?;
+        let flag = if self.language == Language::Ir { "-load=" } else { "-fpass-plugin=" };
+        command.arg(OsString::from_iter([flag.as_ref(), plugin.as_os_str()]));
+        command.env("LANEFOLD_SOCKET", &socket);
+
+        let has_ended = AtomicBool::new(false);
+        let (compiled, served) = thread::scope(|scope| {
+            let compiler = scope.spawn(|| {
+                let compiled = self.finish(command);
+                has_ended.store(true, Ordering::SeqCst);
+                // This wakes the loop below.
+                _ = UnixStream::connect(&socket);
+                compiled
+            });
+            let streams = listener.incoming().map_while(std::io::Result::ok);
+            let servers: Vec<_> = streams
+                .take_while(|_| !has_ended.load(Ordering::SeqCst))
+                .map(|stream| scope.spawn(|| serve(Connection::open(stream)?)))
+                .collect();
+            drop(listener);
+            (join(compiler), servers.into_iter().map(join).collect::<Result<Vec<_>>>())
+        });
+        compiled?;
+        Some(served?).filter(|served| !served.is_empty()).map_or_else(
+            || {
+                Err(Error::new(format_args!(
+                    "no amdgcn code was generated from `{}`: check its triple and the flags",
+                    self.input.display()
+                )))
+            },
+            Ok,
+        )
+    }
+
+    fn command(&self, kind: FileType, output: &Path) -> Result<Command> {
+        let TargetFlags { triple, cpu, features } = &self.target;
+        let is_ir = self.language == Language::Ir;
+        let mut command = Command::new(self.llvm.program(if is_ir { "llc" } else { "clang" })?);
+        let mut add = |flag: &str, value: &str| {
+            command.args((!value.is_empty()).then(|| format!("{flag}{value}")));
+        };
+        let is_assembly = kind == FileType::Assembly;
+        let features = features.split(',');
+        match self.language {
+            Language::Ir => {
+                let is_unstated = triple.is_none() && !states_triple(&self.llvm, &self.input)?;
+                let default = if is_unstated { DEFAULT_TRIPLE } else { "" };
+                add("-mtriple=", triple.as_deref().unwrap_or(default));
+                add("-mcpu=", cpu);
+                features.for_each(|feature| add("-mattr=", feature));
+                add("-filetype=", if is_assembly { "asm" } else { "obj" });
+            }
+            Language::OpenCl | Language::Hip => {
+                if self.language == Language::Hip {
+                    add("--offload-arch=", cpu);
+                    add("-x", "hip");
+                    add("--", "cuda-device-only");
+                    add("--", "no-gpu-bundle-output");
+                } else {
+                    add("--target=", triple.as_deref().unwrap_or(DEFAULT_TRIPLE));
+                    add("-mcpu=", cpu);
+                    add("-x", "cl");
+                }
+                for feature in features.filter(|feature| !feature.is_empty()) {
+                    match feature.strip_prefix('+').unwrap_or(feature) {
+                        // The driver must know, to choose the device libraries.
+                        "wavefrontsize64" => add("-m", "wavefrontsize64"),
+                        name => {
+                            add("-Xclang=", "-target-feature");
+                            add(if name.starts_with('-') { "-Xclang=" } else { "-Xclang=+" }, name);
+                        }
+                    }
+                }
+                add("-", if is_assembly { "S" } else { "c" });
+            }
+        }
+        command.arg("-O3").args(&self.flags).arg(&self.input).arg("-o").arg(output);
+        Ok(command)
+    }
+
+    fn finish(&self, mut command: Command) -> Result<()> {
+        let program = Path::new(command.get_program()).file_name().unwrap_or_default().display();
+        let program = program.to_string();
+        command.stdout(Stdio::inherit());
+        command.stderr(if self.is_quiet { Stdio::piped() } else { Stdio::inherit() });
+        let output = command.output().map_err(Error::cannot(format_args!("run {program}")))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        Err(Error::new(format!("{program} failed ({})\n{said}", output.status).trim_end()))
+    }
+}
+
+impl Llvm {
+    /// The bytes of each symbol that an object defines.
+    pub fn symbol_sizes(&self, object: &Path) -> Result<HashMap<String, u64>> {
+        let mut nm = Command::new(self.program("llvm-nm")?);
+        let listing =
+            output_of(nm.args(["--portability", "--radix=d", "--defined-only"]).arg(object))?;
+        let symbol = |line: &str| {
+            let mut fields = line.rsplitn(4, ' ');
+            let size = fields.next()?.parse().ok()?;
+            Some((fields.nth(2)?.to_owned(), size))
+        };
+        Ok(listing.lines().filter_map(symbol).collect())
+    }
+
+    /// The MIR that llc's `pass` makes of `mir`.
+    pub fn run_pass(&self, pass: &str, flags: &[String], mir: &str) -> Result<String> {
+        let save = || {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(mir.as_bytes()).and_then(|()| file.rewind()).map(|()| file)
+        };
+        output_of(
+            Command::new(self.program("llc")?)
+                .args(flags)
+                .args([&format!("-run-pass={pass}"), "-x=mir", "-simplify-mir", "-o=-"])
+                // Should it crash, a stack trace with names would take seconds.
+                .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+                .stdin(save().map_err(Error::cannot("write a temporary file"))?),
+        )
+    }
+}
+
+fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Whether the IR in `input` names its target.
+fn states_triple(llvm: &Llvm, input: &Path) -> Result<bool> {
+    let in_text = |text: &mut dyn BufRead| {
+        let lines = text.split(b'\n').map_while(std::io::Result::ok);
+        let mut head = lines.take_while(|line| !line.starts_with(b"define "));
+        head.any(|line| line.trim_ascii().starts_with(b"target triple"))
+    };
+    let unreadable = || Error::cannot(format!("read `{}`", input.display()));
+    let mut file = BufReader::new(File::open(input).map_err(unreadable())?);
+    if !file.fill_buf().map_err(unreadable())?.starts_with(b"BC\xc0\xde") {
+        return Ok(in_text(&mut file));
+    }
+    // Bitcode with a symbol table spells its triple out there, which saves a disassembly.
+    let bytes = std::fs::read(input).map_err(unreadable())?;
+    if memchr::memmem::find(&bytes, b"amdgcn-").is_some() {
+        return Ok(true);
+    }
+    let text = output_of(Command::new(llvm.program("llvm-dis")?).arg(input).arg("-o=-"))?;
+    Ok(in_text(&mut text.as_bytes()))
+}
