@@ -358,7 +358,7 @@ impl Opcode {
     /// Whether the 16-bit constant of this SOPK opcode is zero-extended, not sign-extended.
     pub fn takes_unsigned_16(self) -> bool {
         let name = self.name();
-        name.starts_with("S_CMPK_") && name.contains("_U32") || name.contains("ETREG_")
+        name.starts_with("S_CMPK_") && name.contains("_U32") || name.starts_with("S_GETREG_")
     }
 
     /// Whether the 16-bit constant of this SOPK opcode can give `value`.

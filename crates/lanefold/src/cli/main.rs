@@ -47,11 +47,11 @@ fn command() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommand(opt::command())
+        .subcommand(run::command())
         .subcommand(check::command())
         .subcommand(compile::command())
         .subcommand(audit::command())
         .subcommands(plugin::commands())
-        .subcommand(run::command())
 }
 
 fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
@@ -67,12 +67,12 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
     };
     let done = match matches.subcommand() {
         Some(("opt", matches)) => opt::run(matches),
+        Some(("run", matches)) => run::run(matches),
         Some(("check", matches)) => return check::run(matches),
         Some(("audit", matches)) => return audit::run(matches),
         Some(("compile", matches)) => compile::run(matches),
         Some(("plugin-path", matches)) => plugin::print_path(matches),
         Some(("serve-plugin", _)) => plugin::serve(),
-        Some(("run", matches)) => run::run(matches),
         _ => unreachable!("clap requires a known subcommand"),
     };
     done.map(|()| ExitCode::SUCCESS)
