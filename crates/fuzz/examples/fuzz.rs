@@ -41,6 +41,9 @@ struct Arguments {
     /// Save checks that stayed undecided too
     #[arg(long)]
     undecided: bool,
+    /// Save failures as they were found
+    #[arg(long)]
+    no_reduce: bool,
     /// Where to save them
     #[arg(long, default_value = "target/fuzz-failures", value_name = "FOLDER")]
     out: PathBuf,
@@ -48,7 +51,8 @@ struct Arguments {
 
 impl Arguments {
     fn save(&self, subject: Subject, failure: &Failure) -> Result<()> {
-        let failure = reduce(subject, failure.clone());
+        let failure =
+            if self.no_reduce { failure.clone() } else { reduce(subject, failure.clone()) };
         let name = format!("{}.{}", failure.before.seed, failure.before.passes[0]);
         fs::create_dir_all(&self.out).with_context(|| self.out.display().to_string())?;
         for (side, text) in ["before", "after"].into_iter().zip(failure.files()) {
@@ -92,7 +96,10 @@ fn main() -> Result<ExitCode> {
         Vec::from_iter(tally.faults())
     };
     for failure in wanted {
-        kinds.entry((failure.fault.kind(), failure.before.passes[0].name())).or_default().push(failure);
+        kinds
+            .entry((failure.fault.kind(), failure.before.passes[0].name()))
+            .or_default()
+            .push(failure);
     }
     for failures in kinds.values_mut() {
         failures.sort_by_key(|failure| failure.before.size());

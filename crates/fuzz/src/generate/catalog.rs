@@ -45,6 +45,8 @@ fn only_computes(subtarget: &Subtarget, opcode: Opcode) -> bool {
         ("V_MAD_F32", feature::MAD_MAC_F32_INSTS),
     ];
     let lacks = |&(start, feature): &(&str, _)| name.starts_with(start) && !subtarget.has(feature);
+    // These take only one kind of DPP control.
+    let is_wide_dpp = opcode.is(Kind::DPP) && name.replace("_e64", "").contains("64");
     opcode.has(Property::PSEUDO)
         && opcode.is(Kind::VALU | Kind::SALU)
         && subtarget.can_encode(opcode)
@@ -53,6 +55,7 @@ fn only_computes(subtarget: &Subtarget, opcode: Opcode) -> bool {
         && opcode.def_count() + opcode.implicit_defs().len() > 0
         && opcode.implicit_defs().iter().all(is_flag)
         && opcode.implicit_uses().iter().all(is_state)
+        && !is_wide_dpp
         && !needs.iter().any(lacks)
         && ![other_form, "SI_", "PSEUDO", "GETPC", "GETREG", "SWAP", "PERMLANE", "indirect"]
             .iter()
