@@ -4,9 +4,11 @@
 //! it is legal and applies it. A [`Pass`] is a list of rules and an order in which to walk a
 //! function.
 
+mod combine;
 mod commute;
 mod control_flow;
 mod dead_code;
+mod disabled;
 mod editor;
 mod exec;
 mod fold;
@@ -18,6 +20,7 @@ mod pre_ra;
 mod rule;
 mod shrink;
 
-pub use log::{Change, Log};
+pub use disabled::DisabledRules;
+pub use log::{Change, Log, Tally};
 pub use pass::{Pass, Settings};
 pub use rule::Rule;

@@ -10,6 +10,7 @@ mod llc_flags;
 mod opt;
 mod plugin;
 mod progress;
+mod run;
 mod target;
 
 use std::ffi::OsString;
@@ -50,6 +51,7 @@ fn command() -> Command {
         .subcommand(compile::command())
         .subcommand(audit::command())
         .subcommands(plugin::commands())
+        .subcommand(run::command())
 }
 
 fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
@@ -70,6 +72,7 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
         Some(("compile", matches)) => compile::run(matches),
         Some(("plugin-path", matches)) => plugin::print_path(matches),
         Some(("serve-plugin", _)) => plugin::serve(),
+        Some(("run", matches)) => run::run(matches),
         _ => unreachable!("clap requires a known subcommand"),
     };
     done.map(|()| ExitCode::SUCCESS)
