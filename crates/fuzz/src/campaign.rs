@@ -73,7 +73,9 @@ pub(crate) fn llc_rewrites(own: Vec<Rewrite>) -> Vec<Rewrite> {
         let sample = sample.with_code(&before);
         Some((sample.function().ok()?, sample))
     };
-    let (inputs, samples): (Vec<_>, Vec<_>) = own.into_iter().filter_map(reread).unzip();
+    let is_in_llc = |rewrite: &Rewrite| !rewrite.sample.passes[0].name().starts_with("lanefold-");
+    let (inputs, samples): (Vec<_>, Vec<_>) =
+        own.into_iter().filter(is_in_llc).filter_map(reread).unzip();
     let outputs = llc::run_passes(&samples);
     let all = samples.into_iter().zip(inputs).zip(outputs);
     all.map(|((sample, before), after)| Rewrite { sample, before, after }).collect()
@@ -125,14 +127,14 @@ fn run_batch(subject: Subject, seeds: &[u64]) -> Tally {
     }
     tally.fired = Rule::ALL.iter().map(|&rule| (rule.name(), log.times_fired(rule))).collect();
     let (rewrites, runs) = match subject {
-        Subject::Passes => (rewrites, 2),
-        Subject::Llc => (llc_rewrites(rewrites), 2),
+        Subject::Passes => (rewrites, 0),
+        Subject::Llc => (llc_rewrites(rewrites), 0),
         Subject::Checker => {
             let mutated = |rewrite: &Rewrite| {
                 let size = rewrite.before.inst_capacity() as u64;
                 rewrite.mutated(&mut Rng::with_seed(rewrite.sample.seed << 16 | size))
             };
-            (rewrites.iter().filter_map(mutated).collect(), 24)
+            (rewrites.iter().filter_map(mutated).collect(), 12)
         }
     };
     for rewrite in rewrites {

@@ -1,5 +1,7 @@
 //! What follows from the code: the edges between blocks, live-in lists, `dead` and `killed`.
 
+use std::sync::LazyLock;
+
 use lanefold_mir::analysis::Liveness;
 use lanefold_mir::{CERTAIN, Function, Inst, LiveIn, Operand, RegFlags, RegOperand, Successor};
 use lanefold_target::{Bank, PhysReg, UnitSet, reg};
@@ -21,7 +23,7 @@ pub(crate) fn complete(function: &mut Function, mut sets_flag: impl FnMut() -> b
             }
             Liveness::step_back(function, inst, &mut live);
         }
-        let listed = listed_registers().filter(|&register| {
+        let listed = LISTED.iter().copied().filter(|&register| {
             live.overlaps(register) && !function.environment.reserved.overlaps(register)
         });
         function[block].live_ins = listed.map(|reg| LiveIn { reg, lanes: u64::MAX }).collect();
@@ -29,11 +31,12 @@ pub(crate) fn complete(function: &mut Function, mut sets_flag: impl FnMut() -> b
     function.environment.properties.tracks_liveness = true;
 }
 
-fn listed_registers() -> impl Iterator<Item = PhysReg> {
+/// The registers that a live-in list can have.
+static LISTED: LazyLock<Vec<PhysReg>> = LazyLock::new(|| {
     let files = [(reg::SGPR0, 96), (reg::VGPR0, 256), (reg::AGPR0, 64)].into_iter();
     let general = files.flat_map(|(first, count)| (0..count).map(move |at| first.tuple_at(at, 1)));
-    general.flatten().chain([reg::VCC_LO, reg::VCC_HI, reg::SCC])
-}
+    general.flatten().chain([reg::VCC_LO, reg::VCC_HI, reg::SCC]).collect()
+});
 
 /// Gives each block the edges that its branches imply, and no live-ins.
 pub(crate) fn connect(function: &mut Function) {

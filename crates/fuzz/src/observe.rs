@@ -68,6 +68,9 @@ fn runs_differ(runs: [&Run; 2], inputs: &Inputs) -> bool {
 /// Whether, on one of `trials` random inputs, both end with bits in memory or in a result that are
 /// defined and are not the same.
 pub(crate) fn can_tell_apart(before: &Function, after: &Function, trials: u32, seed: u64) -> bool {
+    if trials == 0 {
+        return false;
+    }
     let settings = Settings {
         step_limit: 5000,
         stand_ins: StandIns::Unknown,

@@ -170,7 +170,7 @@ pub fn reduce(subject: Subject, mut failure: Failure) -> Failure {
                 Box::new(llc_rewrites(candidates.iter().flat_map(own).collect()).into_iter())
             }
         };
-        let mut failures = rewrites.filter_map(|rewrite| rewrite.judge(2, &mut Tally::default()));
+        let mut failures = rewrites.filter_map(|rewrite| rewrite.judge(0, &mut Tally::default()));
         let is_progress = |other: &Failure| {
             other.fault.is_like(&failure.fault) && weight(&other.before) < weight(&failure.before)
         };

@@ -151,7 +151,9 @@ impl fmt::Display for Tally {
         for (cause, count) in &self.undecided {
             writeln!(f, "{count:9} undecided: {cause}")?;
         }
-        writeln!(f, "{:9} told apart by the interpreter alone", self.told_apart)?;
+        if self.told_apart > 0 {
+            writeln!(f, "{:9} told apart by the interpreter alone", self.told_apart)?;
+        }
         let mut others = BTreeMap::<_, u64>::new();
         for failure in self.faults().filter(|failure| !matches!(failure.fault, Fault::Differs(_))) {
             *others.entry(failure.fault.kind()).or_default() += 1;

@@ -1,10 +1,10 @@
 //! The opcodes of each GPU that compute a value, taken from the tables and sorted into families.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use fastrand::Rng;
 use lanefold_check::{Inputs, Outcome, Program, Settings, interpret};
-use lanefold_target::{Kind, Opcode, Property, Subtarget, feature, reg};
+use lanefold_target::{Generation, Kind, Opcode, Os, Property, Subtarget, feature, reg};
 
 use super::{Builder, Stage, header};
 use crate::{Gpu, Sample};
@@ -12,6 +12,11 @@ use crate::{Gpu, Sample};
 /// The operations that rules treat in a special way. Each stands for all of its types.
 const FAVOURITES: &str = "ADD SUB SUBREV ADDC SUBB SUBBREV MUL AND OR XOR NOT ANDN2 LSHL LSHLREV \
     LSHRREV ASHRREV CNDMASK CSELECT MAC FMAC MAD FMA MAX MOV";
+
+/// The oldest GPU, which has no 16-bit operations, and the newest, which has them in other forms.
+static EXTREMES: LazyLock<[Subtarget; 2]> = LazyLock::new(|| {
+    ["gfx600", "gfx1201"].map(|cpu| Subtarget::new(Os::None, cpu, "").expect("a known GPU"))
+});
 
 #[derive(Default)]
 pub(crate) struct Catalog {
@@ -45,6 +50,11 @@ fn only_computes(subtarget: &Subtarget, opcode: Opcode) -> bool {
         ("V_MAD_F32", feature::MAD_MAC_F32_INSTS),
     ];
     let lacks = |&(start, feature): &(&str, _)| name.starts_with(start) && !subtarget.has(feature);
+    let is_recent = subtarget.generation() >= Generation::Gfx11;
+    // A 16-bit opcode that exists only in its true16 forms passes for part of every family.
+    let is_placeholder = name.contains("16_")
+        && opcode.is(Kind::VALU)
+        && EXTREMES.iter().all(|gpu| gpu.can_encode(opcode));
     // These take only one kind of DPP control.
     let is_wide_dpp = opcode.is(Kind::DPP) && name.replace("_e64", "").contains("64");
     opcode.has(Property::PSEUDO)
@@ -56,6 +66,8 @@ fn only_computes(subtarget: &Subtarget, opcode: Opcode) -> bool {
         && opcode.implicit_defs().iter().all(is_flag)
         && opcode.implicit_uses().iter().all(is_state)
         && !is_wide_dpp
+        && !is_placeholder
+        && (!name.contains("_fake16") && !name.contains("_gfx11") || is_recent)
         && !needs.iter().any(lacks)
         && ![other_form, "SI_", "PSEUDO", "GETPC", "GETREG", "SWAP", "PERMLANE", "indirect"]
             .iter()

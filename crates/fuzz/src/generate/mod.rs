@@ -34,17 +34,19 @@ enum Stage {
 }
 
 impl Stage {
-    fn passes(self, rng: &mut Rng) -> Vec<Pass> {
+    /// The passes of `lanefold opt` for `function`, or others that suit this stage.
+    fn passes(self, function: &Function, rng: &mut Rng) -> Vec<Pass> {
         use Pass::{
             DeadCodeElimination as Dead, FoldOperands as Fold, LowerControlFlow as Lower,
             OptimizeExecMasking as Exec, OptimizeExecMaskingPreRa as PreRa,
             ShrinkInstructions as Shrink,
         };
+        let default = Pass::pipeline_for(function);
         let lists: &[&[Pass]] = match self {
-            Stage::Ssa => &[&[Fold, Dead, Shrink], &[Fold, Fold, Shrink], &[Shrink, Fold, Lower]],
+            Stage::Ssa => &[default, default, &[Fold, Fold], &[Shrink, Pass::Combine, Fold, Lower]],
             Stage::Unlowered => &[&[Lower, PreRa], &[Lower, Dead, PreRa]],
             Stage::Virtual => &[&[PreRa, Shrink], &[Dead, Shrink, PreRa]],
-            Stage::Physical => &[&[Exec, Shrink], &[Shrink, Exec, Dead]],
+            Stage::Physical => &[default, &[Shrink, Exec, Dead]],
         };
         lists[rng.usize(..lists.len())].to_vec()
     }
@@ -60,12 +62,14 @@ pub fn generate(seed: u64) -> Sample {
         12..14 => Stage::Virtual,
         _ => Stage::Physical,
     };
-    let passes = stage.passes(&mut rng);
+    let passes = Vec::new();
     let empty =
         Sample { seed, gpu, passes, header: header(seed, stage, &mut rng), body: "".into() };
     let mut builder = Builder::new(&empty, stage, Catalog::of(gpu), rng);
     builder.program();
-    empty.with_code(&builder.function)
+    builder.function.environment.properties.is_ssa = stage == Stage::Ssa;
+    let passes = stage.passes(&builder.function, &mut builder.rng);
+    Sample { passes, ..empty.with_code(&builder.function) }
 }
 
 fn header(seed: u64, stage: Stage, rng: &mut Rng) -> String {

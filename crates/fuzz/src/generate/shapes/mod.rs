@@ -2,10 +2,12 @@
 
 mod accumulators;
 mod allocated;
+mod chains;
 mod folds;
 mod masks;
 
-use lanefold_mir::Inst;
+use lanefold_mir::{Inst, Operand, RegOperand};
+use lanefold_target::{Name, Opcode};
 
 use super::{Builder, Stage};
 
@@ -34,6 +36,13 @@ impl<'c> Builder<'c> {
                 Self::tuple_from_agprs,
                 Self::load_to_agprs,
                 Self::phis_of_agpr,
+                Self::chain,
+                Self::chain,
+                Self::chain,
+                Self::chain,
+                Self::wide_operation,
+                Self::indexed_access,
+                Self::retested_condition,
             ],
             Stage::Unlowered | Stage::Virtual => &[
                 Self::swap,
@@ -63,8 +72,14 @@ impl<'c> Builder<'c> {
         (0..4).find_map(|_| self.pick(shapes)(self));
     }
 
+    /// Adds an instruction whose result is meant for the rest of the shape alone.
+    fn private(&mut self, opcode: Opcode, given: &[(Name, Operand)]) -> Option<RegOperand> {
+        let inst = self.build(opcode, given)?;
+        self.hide_result(inst)
+    }
+
     /// Keeps other code from reading the result of `inst`, most of the time.
-    fn hide_result(&mut self, inst: Inst) -> Option<lanefold_mir::RegOperand> {
+    fn hide_result(&mut self, inst: Inst) -> Option<RegOperand> {
         let result = self.result_of(inst)?;
         if self.chance(85) {
             self.pool.retain(|held| held.register != result);
