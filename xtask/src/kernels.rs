@@ -14,12 +14,12 @@ use crate::corpus::{self, Module};
 use crate::process::output_of;
 use crate::project_root;
 
-fn modules(corpus: &Path, every: usize) -> Result<Vec<Module>> {
+pub fn modules(corpus: &Path, every: usize) -> Result<Vec<Module>> {
     build_lanefold()?;
     Ok(corpus::build(corpus)?.into_iter().step_by(every).collect())
 }
 
-fn on(module: &Module, subcommand: &str) -> Command {
+pub fn on(module: &Module, subcommand: &str) -> Command {
     let mut command = Command::new(lanefold());
     command.args([subcommand, &format!("-mcpu={}", module.cpu)]).arg(&module.path);
     command

@@ -4,6 +4,7 @@ mod bench;
 mod corpus;
 mod kernels;
 mod process;
+mod savings;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -35,6 +36,8 @@ enum Task {
     Verify(Sample),
     /// Audit LLVM's passes on the corpus; verdicts and reproducers go to target/audit
     Audit(Sample),
+    /// Compare `lanefold compile --check` with llc -O3 on the corpus, and draw docs/savings.svg
+    Savings(Sample),
 }
 
 #[derive(Args)]
@@ -67,6 +70,7 @@ fn main() -> Result<()> {
             bench::run(&corpus.path, every.get(), only)
         }
         Task::Verify(Sample { corpus, every }) => kernels::verify(&corpus.path, every.get()),
+        Task::Savings(Sample { corpus, every }) => savings::run(&corpus.path, every.get()),
         Task::Audit(Sample { corpus, every }) => kernels::audit(&corpus.path, every.get()),
     }
 }
