@@ -6,7 +6,6 @@ use std::fs;
 use std::process::{Command, Stdio};
 
 use common::{opt, project_root, run};
-use lanefold::Rule;
 
 fn example() -> String {
     fs::read_to_string(project_root().join("examples/saxpy.mir")).unwrap()
@@ -220,13 +219,4 @@ fn a_full_disk_is_an_error() {
         "{}",
         outcome.stderr
     );
-}
-
-#[test]
-fn the_manual_lists_each_rule() {
-    let page = fs::read_to_string(project_root().join("docs/rules.md")).unwrap();
-    for rule in Rule::ALL {
-        let row = format!("| `{}` | {} |", rule.name(), rule.summary());
-        assert!(page.contains(&row), "docs/rules.md lacks this row:\n{row}");
-    }
 }

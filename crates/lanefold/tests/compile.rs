@@ -161,6 +161,19 @@ fn optnone_functions_are_compiled_as_llvm_compiles_them() {
     assert_eq!(function(compile(&file, "-mcpu=gfx1100")), stock);
 }
 
+#[test]
+#[ignore = "needs LLVM 22"]
+fn rules_are_switched_off_by_flag_and_by_environment() {
+    let (file, rule) = (input("resume-ipra.ll"), "short-encoding");
+    let without = compile(&file, &format!("-mcpu=gfx900 --disable-rule={rule}"));
+    assert_ne!(without, compile(&file, "-mcpu=gfx900"));
+    let mut plugged = llc(&file, "-mcpu=gfx900");
+    plugged.args(["-load", plugin()]);
+    assert_eq!(output_of(plugged.env("LANEFOLD_DISABLE_RULE", rule)), without);
+    let message = run(plugged.env("LANEFOLD_DISABLE_RULE", "swop"), b"").stderr;
+    assert!(message.contains("unknown rule `swop`"), "{message}");
+}
+
 /// The plugin leaves no trace in an object, so this gives it a list of passes that it refuses.
 fn assert_is_loaded(command: &mut Command) {
     let outcome = run(command.env("LANEFOLD_PASSES", "si-fold"), b"");
@@ -304,7 +317,7 @@ fn the_report_gives_the_figures_of_both_compilers() {
     assert_eq!(row("bytes"), [stock.0, ours.0, ours.0 - stock.0]);
     assert_eq!(row("instructions")[..2], [stock.1, ours.1]);
     assert_eq!((row("occupancy"), row("scratch")), (vec![16, 16], vec![0, 0]));
-    assert!(row("VGPRs")[1] > 0 && row("SGPRs")[1] > 0 && row("rule short-encoding")[0] > 0);
+    assert!(row("VGPRs")[1] > 0 && row("SGPRs")[1] > 0 && row("short-encoding")[2] > 0);
     assert!(report.contains("function mix\n"));
 }
 

@@ -34,6 +34,7 @@ pub fn command() -> Command {
                 "lanefold's passes [default: LANEFOLD_PASSES, or `default`]",
             )
             .value_parser(str::parse::<Pipeline>),
+            flags::disable_rule(),
             plain("report", "Compare each kernel with stock LLVM's"),
             plain("check", "Check each rewrite, and write nothing if one is wrong"),
             check::timeout().requires("check"),
@@ -52,11 +53,19 @@ fn file_type(matches: &ArgMatches, output: Option<&Path>) -> FileType {
     if is_object { FileType::Object } else { FileType::Assembly }
 }
 
+fn pipeline(matches: &ArgMatches) -> Result<Pipeline, Failure> {
+    let passes = matches.get_one("passes").cloned().map_or_else(Pipeline::from_environment, Ok)?;
+    Ok(match matches.contains_id("disable-rule") {
+        true => passes.without(flags::disabled_rules(matches)?),
+        false => passes.without_rules_of_environment()?,
+    })
+}
+
 pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     let output = flags::path(matches, "output");
     let options = CompileOptions {
         file_type: file_type(matches, output),
-        pipeline: matches.get_one("passes").cloned().map_or_else(Pipeline::from_environment, Ok)?,
+        pipeline: pipeline(matches)?,
         report: matches.get_flag("report"),
         check: matches.get_flag("check").then(|| job::review_options(matches)),
     };
@@ -67,7 +76,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
         if review.summary().differ > 0 {
             return Err(Failure::new(
                 "a rewrite changed what a function does, which is a bug in lanefold; --passes can \
-                 leave its pass out",
+                 leave its pass out, and --disable-rule a single rule",
             ));
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use lanefold_llvm::{Connection, Error, Hook, Reach, Result, Side};
-use lanefold_opt::{Log, Pass};
+use lanefold_opt::{DisabledRules, Log, Pass, Settings};
 use lanefold_target::UnknownName;
 
 use super::Rewrite;
@@ -49,11 +49,12 @@ const POINTS: [Point; 3] = [
 #[derive(Clone, Debug)]
 pub struct Pipeline {
     stages: Vec<(Pass, Hook)>,
+    disabled: DisabledRules,
 }
 
 impl Default for Pipeline {
     fn default() -> Pipeline {
-        let mut pipeline = Pipeline { stages: Vec::new() };
+        let mut pipeline = Pipeline { stages: Vec::new(), disabled: DisabledRules::default() };
         pipeline.add_default();
         pipeline
     }
@@ -63,7 +64,7 @@ impl FromStr for Pipeline {
     type Err = Error;
 
     fn from_str(list: &str) -> Result<Pipeline> {
-        let mut pipeline = Pipeline { stages: Vec::new() };
+        let mut pipeline = Pipeline { stages: Vec::new(), disabled: DisabledRules::default() };
         for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
             match entry.split_once('@') {
                 None if entry == "default" => pipeline.add_default(),
@@ -95,6 +96,18 @@ impl Pipeline {
             }
             None => Ok(Pipeline::default()),
         }
+    }
+
+    /// The same passes, with the rules of `disabled` switched off.
+    pub fn without(self, disabled: DisabledRules) -> Pipeline {
+        Pipeline { disabled, ..self }
+    }
+
+    /// The same passes, without the rules that `LANEFOLD_DISABLE_RULE` lists.
+    pub fn without_rules_of_environment(self) -> Result<Pipeline> {
+        let list = std::env::var_os("LANEFOLD_DISABLE_RULE").unwrap_or_default();
+        let disabled = list.to_string_lossy().parse();
+        Ok(self.without(disabled.map_err(Error::cannot("use LANEFOLD_DISABLE_RULE"))?))
     }
 
     fn add_default(&mut self) {
@@ -138,13 +151,15 @@ impl Pipeline {
             self.stages.iter().filter(is_wanted).cloned().unzip();
         connection.install(&hooks)?;
 
+        let settings = Settings { disabled: self.disabled, ..Settings::default() };
         let mut logs = HashMap::new();
         while let Some(mut visit) = connection.next_visit()? {
             let function = &mut visit.function;
-            let log = logs.entry(function.name.clone()).or_insert_with(|| Log::new(false));
+            let new_log = || Log::new(false).measuring(true);
+            let log = logs.entry(function.name.clone()).or_insert_with(new_log);
             for &(number, instance) in &visit.hooks {
                 let before = observe.map(|_| function.clone());
-                passes[number].run(function, log);
+                passes[number].run_with(function, log, settings);
                 if let Some((observe, before)) = observe.zip(before) {
                     let pass = hooks[number].title.clone();
                     observe(Rewrite { pass, instance, before, after: function.clone() });

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use lanefold_opt::{Log, Rule};
+use lanefold_opt::Log;
+
+use crate::report::rule_table;
 
 /// Each row's heading, and the start of the comment that gives it.
 const ROWS: [(&str, &str); 7] = [
@@ -63,7 +65,7 @@ fn usages(Built { assembly, sizes }: &Built) -> Vec<Usage<'_>> {
     usages
 }
 
-/// A table for each function of `ours` beside `stock`, with the rules that fired.
+/// A table for each function of `ours` beside `stock`, with what each rule saved.
 pub(super) fn compare(stock: &Built, ours: &Built, logs: &HashMap<String, Log>) -> String {
     let stock: HashMap<_, _> = usages(stock).into_iter().map(|usage| (usage.name, usage)).collect();
     let mut out = String::new();
@@ -82,12 +84,8 @@ pub(super) fn compare(stock: &Built, ours: &Built, logs: &HashMap<String, Log>) 
             let line = format!("  {heading:<22}{before:>10}{after:>10}{change:>10}");
             _ = writeln!(out, "{}", line.trim_end());
         }
-        for &rule in Rule::ALL {
-            let fired = logs.get(ours.name).map_or(0, |log| log.times_fired(rule));
-            if fired > 0 {
-                _ = writeln!(out, "  rule {:<27}{fired:>10}", rule.name());
-            }
-        }
+        let rules = rule_table(logs.get(ours.name).into_iter());
+        rules.lines().for_each(|line| out.extend(["  ", line, "\n"]));
     }
     out
 }

@@ -16,7 +16,7 @@ pub fn words(flags: &str) -> std::str::SplitWhitespace<'_> {
 /// A program with some flags. The plugin that it builds or loads is cached under `target`.
 pub fn tool(program: &str, flags: &str) -> Command {
     let mut command = Command::new(program);
-    command.args(words(flags)).env_remove("LANEFOLD_PASSES");
+    command.args(words(flags)).env_remove("LANEFOLD_PASSES").env_remove("LANEFOLD_DISABLE_RULE");
     command.env("LANEFOLD_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/plugin"));
     command
 }

@@ -15,7 +15,8 @@ const INTRODUCTION: &str = "\
 
 <!-- Generated from crates/opt/src/rule.rs and tests/mir; see testing.md. -->
 
-`--stats` and `--diff` name the rule behind each change, and `--disable-rule=NAME` switches one off.
+`--stats` and `--diff` name the rule behind each change, and `--disable-rule=NAME` switches one off
+in `opt` and `compile`; the plugin reads the same list from `LANEFOLD_DISABLE_RULE`.
 Only those marked *required* cannot be. A rule is listed under the pass that it mainly serves, and
 may fire in others too. The examples are the rules' tests, without their implicit operands.
 ";
