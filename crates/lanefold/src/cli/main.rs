@@ -10,6 +10,7 @@ mod llc_flags;
 mod opt;
 mod plugin;
 mod progress;
+mod run;
 mod target;
 
 use std::ffi::OsString;
@@ -46,6 +47,7 @@ fn command() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommand(opt::command())
+        .subcommand(run::command())
         .subcommand(check::command())
         .subcommand(compile::command())
         .subcommand(audit::command())
@@ -65,6 +67,7 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
     };
     let done = match matches.subcommand() {
         Some(("opt", matches)) => opt::run(matches),
+        Some(("run", matches)) => run::run(matches),
         Some(("check", matches)) => return check::run(matches),
         Some(("audit", matches)) => return audit::run(matches),
         Some(("compile", matches)) => compile::run(matches),

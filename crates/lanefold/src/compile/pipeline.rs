@@ -4,14 +4,20 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use lanefold_llvm::{Connection, Error, Hook, Reach, Result, Side};
+use lanefold_mir::print_instruction;
 use lanefold_opt::{DisabledRules, Log, Pass, Settings};
 use lanefold_target::UnknownName;
 
 use super::Rewrite;
 
 /// The passes that take the place of LLVM's unless others are asked for.
-const DEFAULT: [Pass; 3] =
-    [Pass::FoldOperands, Pass::ShrinkInstructions, Pass::OptimizeExecMasking];
+const DEFAULT: [Pass; 5] = [
+    Pass::FoldOperands,
+    Pass::ShrinkInstructions,
+    Pass::LowerControlFlow,
+    Pass::OptimizeExecMaskingPreRa,
+    Pass::OptimizeExecMasking,
+];
 
 /// A place for passes that replace none of LLVM's. All come before waits and hazard fixes are
 /// inserted.
@@ -27,7 +33,12 @@ const POINTS: [Point; 3] = [
     Point {
         name: "ssa",
         after: ("si-shrink-instructions", 0),
-        takes: &[Pass::FoldOperands, Pass::DeadCodeElimination, Pass::ShrinkInstructions],
+        takes: &[
+            Pass::FoldOperands,
+            Pass::DeadCodeElimination,
+            Pass::Combine,
+            Pass::ShrinkInstructions,
+        ],
     },
     Point {
         name: "allocated",
@@ -77,13 +88,14 @@ impl FromStr for Pipeline {
 }
 
 fn hook(pass: Pass, side: Side) -> Hook {
+    let lowers = pass == Pass::LowerControlFlow;
     Hook {
         pass: pass.name(),
         instance: None,
         side,
         title: pass.name().into(),
-        reach: Reach::Instructions,
-        is_optional: true,
+        reach: if lowers { Reach::Blocks } else { Reach::Instructions },
+        is_optional: !lowers,
     }
 }
 
@@ -115,6 +127,9 @@ impl Pipeline {
         // It alone stands between the last folding and the first shrinking, so taking it over
         // there saves sending each function twice.
         self.replace(Pass::DeadCodeElimination, Side::Bridge);
+        let (pass, instance) = (Pass::ShrinkInstructions.name(), Some(0));
+        self.stages
+            .push((Pass::Combine, Hook { pass, instance, ..hook(Pass::Combine, Side::Before) }));
     }
 
     fn replace(&mut self, pass: Pass, side: Side) {
@@ -151,7 +166,8 @@ impl Pipeline {
             self.stages.iter().filter(is_wanted).cloned().unzip();
         connection.install(&hooks)?;
 
-        let settings = Settings { disabled: self.disabled, ..Settings::default() };
+        let remove_redundant_endcf = connection.optimizes && connection.removes_redundant_endcf;
+        let settings = Settings { remove_redundant_endcf, disabled: self.disabled };
         let mut logs = HashMap::new();
         while let Some(mut visit) = connection.next_visit()? {
             let function = &mut visit.function;
@@ -160,6 +176,10 @@ impl Pipeline {
             for &(number, instance) in &visit.hooks {
                 let before = observe.map(|_| function.clone());
                 passes[number].run_with(function, log, settings);
+                if let Some(inst) = passes[number].left_unlowered(function) {
+                    let left = print_instruction(function, inst);
+                    return Err(connection.refuse(format_args!("cannot lower `{left}`")));
+                }
                 if let Some((observe, before)) = observe.zip(before) {
                     let pass = hooks[number].title.clone();
                     observe(Rewrite { pass, instance, before, after: function.clone() });
