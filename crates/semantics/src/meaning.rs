@@ -55,3 +55,23 @@ impl Meaning {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn real_kernels_lack_semantics_only_for_images_calls_and_signals() {
+        const OPAQUE: [&str; 5] =
+            ["IMAGE_", "SI_CALL", "S_BARRIER", "WAVE_BARRIER", "ATOMIC_FENCE"];
+        let is_missing = |name: &&str| {
+            let opcode = Opcode::from_name(name).unwrap();
+            let is_control = opcode.has(Property::BRANCH | Property::RETURN) || *name == "PHI";
+            matches!(Meaning::of(opcode), Meaning::Opaque)
+                && !is_control
+                && !OPAQUE.iter().any(|prefix| name.starts_with(prefix))
+        };
+        let names = include_str!("../../../tests/corpus-opcodes.txt").lines();
+        assert_eq!(names.filter(is_missing).collect::<Vec<_>>(), [""; 0]);
+    }
+}

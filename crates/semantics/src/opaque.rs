@@ -51,7 +51,7 @@ fn reach(cx: Context) -> Reach {
     };
     let acts = opcode.has(Property::MAY_STORE | Property::SIDE_EFFECTS | Property::CALL)
         || stated.intersects(Effects::SIDE_EFFECTS | Effects::MAY_STORE);
-    if (is_signal(opcode) || places_scratch(cx)) && cx.instruction.defs().next().is_none() {
+    if is_signal(opcode) && cx.instruction.defs().next().is_none() || places_scratch(cx) {
         Reach::Signal
     } else if acts || cx.is_ordered() {
         Reach::Effect
@@ -152,7 +152,9 @@ fn operands<'m>(cx: Context<'_, 'm>) -> Option<(Vec<i64>, Vec<Word<'m>>)> {
 pub(crate) fn run(cx: Context) -> Option<()> {
     let opcode = cx.instruction.opcode;
     let (fields, inputs) = operands(cx)?;
-    let places = cx.instruction.defs().map(|result| cx.place(cx.program.sized(result).into()));
+    // Every S_SETREG claims to write MODE.
+    let results = cx.instruction.defs().filter(|_| !places_scratch(cx));
+    let places = results.map(|result| cx.place(cx.program.sized(result).into()));
     let places: Vec<_> = places.collect::<Option<_>>()?;
     let results: Vec<_> =
         places.iter().flat_map(|place| place.cells().map(Cell::is_vector)).collect();

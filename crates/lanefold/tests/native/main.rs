@@ -240,7 +240,7 @@ fn random_programs_agree_with_the_host() {
         start.parse().unwrap()..end.parse().unwrap()
     });
     let opcodes = check_all(seeds.clone().unwrap_or(0..16).map(program::random));
-    assert!(seeds.is_some() || opcodes >= 700, "only {opcodes} opcodes ran");
+    assert!(seeds.is_some() || opcodes >= 900, "only {opcodes} opcodes ran");
 }
 
 #[test]
@@ -251,11 +251,12 @@ fn real_kernels_agree_with_the_host() {
     files.retain(|file| file.extension().is_some_and(|extension| extension == "cl"));
     files.sort();
     let opcodes = check_all(files.into_iter().zip(0..).map(|(file, seed)| {
-        let flags = "--target=amdgcn-amd-amdhsa -cl-std=CL2.0 -nogpulib -O2 -S -emit-llvm -o -";
+        let flags = "--target=amdgcn-amd-amdhsa -cl-std=CL2.0 -nogpulib -O2 -S -emit-llvm -o - \
+            -cl-fp32-correctly-rounded-divide-sqrt";
         let ir = output_of(Command::new("clang-22").args(flags.split(' ')).arg(&file)).unwrap();
         let name = file.file_stem().unwrap().display().to_string();
         // A barrier only works within one wave.
         Case { name, ir: String::from_utf8(ir).unwrap(), items: 32, seed }
     }));
-    assert!(opcodes >= 200, "only {opcodes} opcodes ran");
+    assert!(opcodes >= 300, "only {opcodes} opcodes ran");
 }

@@ -87,7 +87,7 @@ impl Builder {
         let name = match (is_float, self.rng.u8(..6)) {
             // A conversion may or may not quiet a NaN, so the two kinds go together.
             (true, 0) => {
-                let classes = self.rng.u32(1..256) << 2 | self.rng.u32(..2) * 3;
+                let classes = (self.rng.u32(1..256) << 2) | (self.rng.u32(..2) * 3);
                 self.call("is.fpclass", bools, &[&a, &Value::new(int(32), classes)])
             }
             (true, _) => {
