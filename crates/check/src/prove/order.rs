@@ -8,6 +8,7 @@ use cranelift_entity::SecondaryMap;
 use lanefold_mir::Block;
 use lanefold_mir::analysis::{Cycles, DepthFirst};
 use lanefold_semantics::{Cell, Program};
+use lanefold_target::reg;
 use rustc_hash::FxHashSet;
 
 use crate::{Cause, Obstacle};
@@ -124,6 +125,7 @@ impl Order {
                 (Visit::Leave, _) => {
                     let Some((number, written)) = open.pop() else { continue };
                     open.last_mut().into_iter().for_each(|(_, outer)| outer.extend(&written));
+                    self.loops[number].is_divergent &= written.contains(&Cell::of(reg::EXEC));
                     self.loops[number].written = written.into_iter().collect();
                 }
             }
