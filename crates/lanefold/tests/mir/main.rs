@@ -3,13 +3,15 @@
 //! Each rewrite is also given to the checker. The tests named `llc::...` hold llc 22 to the same
 //! expectations, or see that its miscompiles are refuted; they run with `--include-ignored`.
 
+#[path = "../common/mod.rs"]
 mod common;
+mod rules;
 
 use std::collections::BTreeSet;
 use std::process::Command;
 
 use common::{Outcome, mir_tests, opt, project_root, run};
-use lanefold::{Pass, Rule};
+use lanefold::Pass;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 const REPLACED_BY: &str = "; => ";
@@ -54,6 +56,10 @@ impl TestFile {
     fn flags(&self) -> Vec<&str> {
         let line = self.0.lines().find_map(|line| line.strip_prefix("# RUN:")).expect("a RUN line");
         line.split_whitespace().chain(["-verify-machineinstrs"]).collect()
+    }
+
+    fn runs_own_pass(&self) -> bool {
+        self.0.lines().any(|line| line.starts_with("# RUN:") && line.contains("lanefold-"))
     }
 
     /// Whether lanefold has the passes that it names. If not, it is a test of llc alone.
@@ -166,6 +172,9 @@ impl Case {
         let outcome = opt(flags, &self.text);
         let Some((place, message)) = self.expected_error() else {
             self.compare_code(&outcome)?;
+            if flags.contains(&"-run-pass=none") {
+                return Ok(());
+            }
             return self.expect_verdict(flags, &outcome.stdout, &[PROVED, UNDECIDED]);
         };
         let is_refused = outcome.code == Some(1) && outcome.stdout.is_empty();
@@ -173,6 +182,17 @@ impl Case {
             return Ok(());
         }
         Err(format!("expected `{message}` at {place}, but got:\n{}", outcome.stderr))
+    }
+
+    fn verify_with_llc(&self, flags: &[&str]) -> Result<(), String> {
+        let target = flags.iter().filter(|flag| flag.starts_with("-m"));
+        let outcome = run(
+            Command::new("llc-22")
+                .args(["-mtriple=amdgcn", "-x", "mir", "-run-pass=none", "-verify-machineinstrs"])
+                .args(target),
+            opt(flags, &self.text).stdout.as_bytes(),
+        );
+        if outcome.code == Some(0) { Ok(()) } else { Err(outcome.stderr) }
     }
 
     fn check_with_llc(&self, flags: &[&str]) -> Result<(), String> {
@@ -219,14 +239,6 @@ fn check_file(file: &TestFile) -> Result<(), Failed> {
         .map_or(Ok(()), |text| Err(format!("the output lacks `{text}`").into()))
 }
 
-fn check_that_each_rule_fires(files: &[TestFile]) -> Result<(), Failed> {
-    let stats = |file: &TestFile| opt(&[&file.flags()[..], &["--stats"]].concat(), &file.0).stderr;
-    let all: String = files.iter().map(stats).collect();
-    let silent: Vec<_> =
-        Rule::ALL.iter().filter(|rule| !all.contains(&format!("\n{} ", rule.name()))).collect();
-    if silent.is_empty() { Ok(()) } else { Err(format!("no test fires {silent:?}").into()) }
-}
-
 /// docs/llvm-bugs.md must link to each function that llc gets wrong, and to no other.
 fn check_list_of_bugs(names: &[String], files: &[TestFile]) -> Result<(), Failed> {
     let page = std::fs::read_to_string(project_root().join("docs/llvm-bugs.md"))?;
@@ -252,8 +264,9 @@ fn main() {
     for (name, file) in names.iter().zip(files.clone()) {
         if file.flags().iter().any(|flag| flag.starts_with("-run-pass")) {
             let file = file.clone();
-            let trial =
-                Trial::test(format!("llc::{name}"), move || each_case(&file, Case::check_with_llc));
+            let check =
+                if file.runs_own_pass() { Case::verify_with_llc } else { Case::check_with_llc };
+            let trial = Trial::test(format!("llc::{name}"), move || each_case(&file, check));
             trials.push(trial.with_ignored_flag(true));
         }
         if file.is_for_lanefold() {
@@ -262,6 +275,6 @@ fn main() {
     }
     let all = files.clone();
     trials.push(Trial::test("each_llvm_bug_is_listed", move || check_list_of_bugs(&names, &all)));
-    trials.push(Trial::test("each_rule_fires", move || check_that_each_rule_fires(&files)));
+    trials.extend(rules::trials(files.into_iter().filter(TestFile::is_for_lanefold).collect()));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
