@@ -71,6 +71,8 @@ impl Op {
                 // Carries only go up.
                 u64::MAX << (a.unknown | b.unknown).trailing_zeros() & up_to(most)
             }
+            // Nothing below the highest set bit counts.
+            Op::LeadingZeros if a.value & !a.unknown > a.unknown => 0,
             Op::Min { signed: false } => up_to(Some(most_a.min(most_b))),
             _ => u64::MAX,
         };
