@@ -25,16 +25,13 @@ enum Llc {
     AlsoRight,
     /// It gives code that the checker refutes.
     Differs,
-    /// It gives code that is wrong in a way that the checker cannot show.
-    Unconfirmed,
     /// It stops, or gives code that is not valid.
     Fails,
 }
 
-const LLC_COMMENTS: [(&str, Llc); 4] = [
+const LLC_COMMENTS: [(&str, Llc); 3] = [
     ("# LLC ALSO RIGHT:", Llc::AlsoRight),
     ("# LLC DIFFERS:", Llc::Differs),
-    ("# LLC UNCONFIRMED:", Llc::Unconfirmed),
     ("# LLC FAILS:", Llc::Fails),
 ];
 
@@ -212,7 +209,6 @@ impl Case {
             }
             Llc::AlsoRight => &[PROVED, UNDECIDED],
             Llc::Differs => &[DIFFERS],
-            Llc::Unconfirmed => &[UNDECIDED],
         };
         self.expect_verdict(flags, &outcome.stdout, wanted)
     }
