@@ -59,7 +59,12 @@ pub(super) fn run(editor: &mut Editor, first: Inst) -> Option<()> {
     steps.push(Step::Remove(second));
     steps.extend(removal(editor, last));
 
-    let is_only_for_swap = t.reg.virt().is_some_and(|t| editor[t].use_count() == 1);
+    // A later write of one part of `t` needs an earlier one, which this move may be.
+    let is_only_for_swap = t
+        .reg
+        .virt()
+        .map(|register| &editor[register])
+        .is_some_and(|data| data.use_count() == 1 && (data.def_count() == 1 || t.reads()));
     let mut kept = editor.inst(first).to_draft();
     kept.operands[1] = x.without(RegFlags::KILLED).into();
     kept.operands.retain(|operand| {
