@@ -35,6 +35,33 @@ pub fn verify(corpus: &Path, every: usize) -> Result<()> {
     Ok(())
 }
 
+/// The CPU time of the programs that have been waited for, in clock ticks.
+fn ticks_of_children() -> Result<f64> {
+    let status = std::fs::read_to_string("/proc/self/stat")?;
+    let fields = status.rsplit(')').next().unwrap_or_default().split_whitespace();
+    Ok(fields.skip(13).take(2).map(str::parse::<f64>).sum::<Result<_, _>>()?)
+}
+
+/// Prints the time of `lanefold compile` against that of llc, which take turns.
+pub fn cost(corpus: &Path, every: usize) -> Result<()> {
+    let modules = modules(corpus, every)?;
+    output_of(Command::new(lanefold()).arg("plugin-path"))?;
+    let (mut seconds, mut ticks) = ([0.0; 2], [0.0; 2]);
+    for module in &modules {
+        let mut llc = Command::new("llc-22");
+        llc.args(["-O3", "-o=-", &format!("-mcpu={}", module.cpu)]).arg(&module.path);
+        for (side, mut command) in [llc, on(module, "compile")].into_iter().enumerate() {
+            let (start, earlier) = (Instant::now(), ticks_of_children()?);
+            output_of(&mut command)?;
+            seconds[side] += start.elapsed().as_secs_f64();
+            ticks[side] += ticks_of_children()? - earlier;
+        }
+    }
+    let (wall, cpu) = (seconds[1] / seconds[0], ticks[1] / ticks[0]);
+    println!("{} modules: wall time x{wall:.3} of llc's, CPU time x{cpu:.3}", modules.len());
+    Ok(())
+}
+
 /// Prints the tables of docs/audit.md, and each difference.
 pub fn audit(corpus: &Path, every: usize) -> Result<()> {
     const COLUMNS: [&str; 4] = ["unchanged", "proved", "differs", "undecided"];

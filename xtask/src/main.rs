@@ -34,6 +34,8 @@ enum Task {
     },
     /// Compile the corpus with the plugin and -verify-machineinstrs
     Verify(Sample),
+    /// Time `lanefold compile` against llc -O3 on the corpus
+    Cost(Sample),
     /// Audit LLVM's passes on the corpus; verdicts and reproducers go to target/audit
     Audit(Sample),
     /// Compare `lanefold compile --check` with llc -O3 on the corpus, and draw docs/savings.svg
@@ -71,6 +73,7 @@ fn main() -> Result<()> {
         }
         Task::Verify(Sample { corpus, every }) => kernels::verify(&corpus.path, every.get()),
         Task::Savings(Sample { corpus, every }) => savings::run(&corpus.path, every.get()),
+        Task::Cost(Sample { corpus, every }) => kernels::cost(&corpus.path, every.get()),
         Task::Audit(Sample { corpus, every }) => kernels::audit(&corpus.path, every.get()),
     }
 }

@@ -66,6 +66,17 @@ fn a_bug_in_control_flow_keeps_its_pseudos() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn a_bug_after_register_allocation_is_cut_down() {
+    let (folder, pass) = (tempfile::tempdir().unwrap(), "si-optimize-exec-masking");
+    let file = project_root().join("tests/mir/miscompiles/exec-cmpx-scc-live.mir");
+    let flags = format!("-x ir -mcpu=gfx1030 -start-before={pass} -stop-after={pass}");
+    let (_, verdicts) = audit(folder.path(), &file, &flags);
+    let opcodes = reproduced(folder.path(), &verdicts, "exec_cmpx_scc_live", pass);
+    assert!(opcodes.len() <= 5 && opcodes.contains(&"S_AND_SAVEEXEC_B32".into()), "{opcodes:?}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn a_bug_is_cut_out_of_a_kernel_with_loops_calls_and_debug_information() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("it's big.cl");

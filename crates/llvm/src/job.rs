@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{BufRead, BufReader, Seek, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -81,7 +82,8 @@ impl Job {
         output: &Path,
         serve: impl Fn(Connection) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let folder = tempfile::tempdir().map_err(Error::cannot("make a temporary folder"))?;
+        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
+        let folder = folder.map_err(Error::cannot("make a temporary folder"))?;
         let socket = folder.path().join("socket");
         let listener = UnixListener::bind(&socket).map_err(Error::cannot(format_args!(
             "make a socket in TMPDIR, {}",

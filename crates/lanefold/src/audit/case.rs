@@ -153,6 +153,9 @@ impl Case {
         if !function.environment.properties.is_ssa && !function.environment.properties.no_vregs {
             out.push_str("isSSA: false\n");
         }
+        if function.all_insts().any(|inst| function.opcode(inst) == op::ADJCALLSTACKUP) {
+            out.push_str("frameInfo: { adjustsStack: true }\n");
+        }
         let mut list = |key: &str, entries: BTreeSet<String>| {
             if !entries.is_empty() {
                 _ = writeln!(out, "{key}:\n{}", entries.into_iter().collect::<Vec<_>>().join("\n"));

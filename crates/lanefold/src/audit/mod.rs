@@ -99,3 +99,52 @@ fn watch(mut connection: Connection, submit: &dyn Fn((Rewrite, Arc<Stated>))) ->
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use lanefold_llvm::{Language, Llvm};
+    use lanefold_mir::TargetFlags;
+
+    use super::case::Case;
+    use super::*;
+
+    /// A bug may lie in any pass, so a function must stand alone at every stage.
+    #[test]
+    #[ignore = "needs LLVM 22"]
+    fn llc_runs_each_pass_on_each_function_as_a_case() {
+        let llvm = Llvm::find(None).unwrap();
+        let plugin = llvm.plugin(Path::new("unused")).unwrap();
+        let output = tempfile::NamedTempFile::new().unwrap();
+        for cpu in ["gfx900", "gfx1100"] {
+            let job = Job {
+                llvm: llvm.clone(),
+                input: Path::new(env!("CARGO_MANIFEST_DIR"))
+                    .join("../../tests/compile/everything.cl"),
+                language: Language::OpenCl,
+                target: TargetFlags { cpu: cpu.into(), ..TargetFlags::default() },
+                flags: vec!["-nogpulib".into(), "-g".into()],
+                is_quiet: true,
+            };
+            let refusals = std::sync::Mutex::new(Vec::new());
+            let stand_alone = |(Rewrite { pass, before, .. }, stated): (Rewrite, Arc<Stated>)| {
+                let case = Case::new(before, &stated);
+                let (mir, target) = (case.to_mir(), reproducer::target_of(&case));
+                let options =
+                    crate::Options { target, passes: Some(Vec::new()), ..Default::default() };
+                let ours =
+                    crate::optimize(&pass, &mir, &options).err().map(|cause| cause.render(false));
+                let theirs = llvm.run_pass(&pass, &case.target_flags(), &mir).err();
+                refusals
+                    .lock()
+                    .unwrap()
+                    .extend(ours.into_iter().chain(theirs.map(|cause| cause.to_string())));
+            };
+            job.run(&plugin, FileType::Assembly, output.path(), |connection| {
+                watch(connection, &stand_alone)
+            })
+            .unwrap();
+            let refusals = refusals.into_inner().unwrap();
+            assert!(refusals.is_empty(), "{cpu}: {}", refusals.join("\n"));
+        }
+    }
+}

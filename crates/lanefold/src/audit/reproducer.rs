@@ -25,7 +25,7 @@ pub(super) struct Reproducers<'a> {
     used_names: Mutex<HashSet<String>>,
 }
 
-fn target_of(case: &Case) -> TargetFlags {
+pub(super) fn target_of(case: &Case) -> TargetFlags {
     TargetFlags {
         triple: Some(case.triple.clone()),
         cpu: case.function.subtarget().cpu().into(),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 use lanefold_check::{Limits, Proof, Verdict};
@@ -114,11 +114,13 @@ pub(crate) fn alongside<Item: Send, T>(
 ) -> (T, Review) {
     let threads = threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
     let (sender, receiver) = mpsc::sync_channel(threads);
-    let (receiver, verdicts) = (Mutex::new(receiver), Mutex::new(Vec::new()));
-    let next = || receiver.lock().ok()?.recv().ok();
+    let verdicts = Mutex::new(Vec::new());
     let result = thread::scope(|scope| {
-        for _ in 0..threads {
-            scope.spawn(|| {
+        // Only the threads hold the receiver, so if they all panic no submission is left waiting.
+        for receiver in std::iter::repeat_n(Arc::new(Mutex::new(receiver)), threads) {
+            let next = move || receiver.lock().ok()?.recv().ok();
+            let (judge, verdicts) = (&judge, &verdicts);
+            scope.spawn(move || {
                 while let Some((number, item)) = next() {
                     let verdict = judge(item);
                     verdicts.lock().expect("a push does not panic").push((number, verdict));
