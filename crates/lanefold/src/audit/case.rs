@@ -36,11 +36,11 @@ impl Case {
             draft
                 .operands
                 .retain(|operand| !matches!(operand, Operand::Other(OtherKind::Metadata, _)));
-            // llc prints `implicit $vcc_lo` in wave32, and cannot read it.
-            let declared = draft.operands.len() - draft.view().extra_implicit().len();
-            for used in draft.operands[..declared].iter_mut().filter_map(Operand::reg_mut) {
-                if used.is(RegFlags::IMPLICIT) && used.reg == reg::VCC_LO.into() {
-                    used.reg = reg::VCC.into();
+            // `killed` means nothing on a reserved register, which may not be one in the file.
+            let reserved = &function.environment.reserved;
+            for used in draft.regs_mut() {
+                if used.reg.phys().is_some_and(|register| reserved.overlaps(register)) {
+                    used.flags -= RegFlags::KILLED;
                 }
             }
             function.replace(inst, draft.view());
@@ -99,7 +99,6 @@ impl Case {
         let first = function.first_inst(blocks[0]);
         for input in self.inputs() {
             let Some(class) = function[input].class() else { continue };
-            let is_general = |register: &PhysReg| register.name()[1..].starts_with("gpr");
             let members =
                 || PhysReg::all().filter(|&register| class.contains(register)).filter(is_general);
             let free = members()
@@ -112,6 +111,11 @@ impl Case {
             function.insert(blocks[0], first, copy.view(), 0);
         }
 
+        // After allocation LLVM reserves registers that the file has no way to name.
+        if function.environment.properties.no_vregs {
+            let reserved = &mut function.environment.reserved;
+            PhysReg::all().filter(is_general).for_each(|register| reserved.remove(register));
+        }
         blocks.iter().for_each(|&block| function[block].live_ins.clear());
         let liveness = Liveness::of(&function);
         let mut has_grown = true;
@@ -125,6 +129,7 @@ impl Case {
                 function[block].live_ins = live_ins;
             }
         }
+        widen_implicit_vcc(&mut function);
         function
     }
 
@@ -199,6 +204,27 @@ impl Case {
         blocks.iter().for_each(|&block| write_block(&mut out, function, block));
         out + "...\n"
     }
+}
+
+/// llc prints `implicit $vcc_lo` in wave32, and can only read `implicit $vcc`.
+fn widen_implicit_vcc(function: &mut Function) {
+    for inst in function.all_insts().collect::<Vec<_>>() {
+        let mut draft = function.inst(inst).to_draft();
+        let declared = draft.operands.len() - draft.view().extra_implicit().len();
+        for used in draft.operands[..declared].iter_mut().filter_map(Operand::reg_mut) {
+            if used.is(RegFlags::IMPLICIT) && used.reg == reg::VCC_LO.into() {
+                used.reg = reg::VCC.into();
+            }
+        }
+        function.replace(inst, draft.view());
+    }
+}
+
+/// Whether it is an SGPR, a VGPR or an AGPR, or a tuple of them.
+fn is_general(register: &PhysReg) -> bool {
+    ["sgpr", "vgpr", "agpr"].iter().any(|file| {
+        register.name().strip_prefix(file).is_some_and(|rest| rest.starts_with(char::is_numeric))
+    })
 }
 
 fn write_block(out: &mut String, function: &Function, block: Block) {
