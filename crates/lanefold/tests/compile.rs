@@ -281,7 +281,8 @@ fn compile_takes_each_language_and_passes_flags_on() {
     let source =
         "#include <second.h>\nkernel void k(global int *p) { *p = FIRST + SECOND + THIRD; }";
     fs::write(place("k.cl"), source).unwrap();
-    let flags = "-I include -include first.cl -D THIRD=34 -nogpulib k.cl -mcpu=gfx1100 -mattr=+wavefrontsize64,+cumode";
+    let flags = "-I include -include first.cl -D THIRD=34 -nogpulib k.cl -mcpu=gfx1100 \
+                 -mattr=+wavefrontsize64,+cumode";
     let code = output_of(lanefold("compile").current_dir(&folder).args(words(flags)));
     for part in ["0x4d2", ".wavefront_size: 64", ".amdhsa_workgroup_processor_mode 0"] {
         assert!(code.contains(part), "{part}: {code}");
@@ -387,7 +388,10 @@ fn plugin_that_fails(folder: &Path, then: &str) -> PathBuf {
     let copy = folder.join("lanefold.so");
     fs::copy(plugin(), &copy).unwrap();
     // The answer to the greeting: one hook, in place of si-fold-operands.
-    let answer = r"\14\0\0\0\0\0\0\0\1\0\0\0\20\0\0\0si-fold-operands\0\0\0\0\377\377\377\377\1\0\0\0\1\0\0\0\1\0\0\0";
+    let answer = concat!(
+        r"\14\0\0\0\0\0\0\0\1\0\0\0\20\0\0\0si-fold-operands\0\0\0\0",
+        r"\377\377\377\377\1\0\0\0\1\0\0\0\1\0\0\0"
+    );
     script(
         &folder.join("lanefold"),
         &format!("printf '{answer}' >&0; head -c 200 >/dev/null; {then}"),

@@ -133,11 +133,12 @@ public:
   // Gives the whole answer, or ends the compile with a message that starts with `what`.
   Reader ask(Writer &request, StringRef what) {
     request.words[0] = request.words.size() - 1;
-    for (size_t sent = 0; sent < request.words.size_in_bytes();)
-      sent = transfer(send, POLLOUT, request.words.data(), sent, request.words.size_in_bytes(), what);
+    for (size_t sent = 0, all = request.words.size_in_bytes(); sent < all;)
+      sent = transfer(send, POLLOUT, request.words.data(), sent, all, what);
     request.words.resize(1);
     for (size_t got = 0; got < 4 || got < 4 * (1 + size_t(reply[0]));) {
-      reply.resize_for_overwrite(std::max<size_t>({reply.size(), 1 << 16, got < 4 ? 0 : 1 + reply[0]}));
+      size_t needed = got < 4 ? 1 << 16 : 1 + reply[0];
+      reply.resize_for_overwrite(std::max(reply.size(), needed));
       got = transfer(recv, POLLIN, reply.data(), got, reply.size_in_bytes(), what);
     }
     Reader in{reply.data() + 1};

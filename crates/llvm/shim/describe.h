@@ -112,8 +112,8 @@ class Describer {
                        operand.isEarlyClobber() << 6 |
                        (reg.isPhysical() && operand.isRenamable()) << 7 |
                        operand.isDebug() << 8;
-      uint32_t tie =
-          operand.isTied() && operand.isUse() ? inst.findTiedOperandIdx(operand.getOperandNo()) + 1 : 0;
+      bool isTied = operand.isTied() && operand.isUse();
+      uint32_t tie = isTied ? inst.findTiedOperandIdx(operand.getOperandNo()) + 1 : 0;
       uint32_t index = reg.isVirtual() ? reg.virtRegIndex() : reg.id();
       if (tie || operand.getSubReg() || !isUInt<20>(index))
         out.put(Reg | flags << 3 | operand.getSubReg() << 12, reg.id(), tie);
