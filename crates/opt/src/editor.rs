@@ -7,8 +7,8 @@ use std::ops::Deref;
 use lanefold_mir::analysis::Users;
 use lanefold_mir::legality::{self, Narrowings};
 use lanefold_mir::{
-    Block, Constraint, Draft, Function, Inst, Instruction, Operand, Reg, RegFlags, RegOperand,
-    Trailer, VReg, VRegData, only_if, print_instruction,
+    Block, Constraint, Draft, Function, Inst, Instruction, LiveIn, Operand, Reg, RegFlags,
+    RegOperand, Trailer, VReg, VRegData, only_if, print_instruction,
 };
 use lanefold_target::{Opcode, OperandInfo, RegClass, op};
 use smallvec::SmallVec;
@@ -110,6 +110,17 @@ impl<'a> Editor<'a> {
                 self.function.set_operand(inst, position, used.without(RegFlags::KILLED).into());
             }
         }
+    }
+
+    /// Takes `flags` off the register at `position` of `inst`.
+    pub fn clear_flags(&mut self, inst: Inst, position: usize, flags: RegFlags) {
+        if let Some(register) = self.inst(inst).reg(position) {
+            self.function.set_operand(inst, position, register.without(flags).into());
+        }
+    }
+
+    pub fn set_live_ins(&mut self, block: Block, live_ins: Vec<LiveIn>) {
+        self.function[block].live_ins = live_ins;
     }
 
     /// Asks the allocator to give `register` the same place as `hint`, for the sake of `inst`.

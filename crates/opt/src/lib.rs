@@ -6,6 +6,7 @@
 
 mod combine;
 mod commute;
+mod compare;
 mod control_flow;
 mod dead_code;
 mod disabled;

@@ -8,7 +8,9 @@ use lanefold_target::{UnknownName, op};
 
 use crate::disabled::DisabledRules;
 use crate::editor::Editor;
-use crate::{Change, Log, Rule, combine, control_flow, dead_code, exec, fold, pre_ra, shrink};
+use crate::{
+    Change, Log, Rule, combine, control_flow, dead_code, exec, fold, masks, pre_ra, shrink,
+};
 
 /// What flags change about the passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +42,8 @@ pub enum Pass {
     OptimizeExecMasking,
     /// Replaces a few instructions in SSA form by fewer or cheaper ones. llc has no such pass.
     Combine,
+    /// Removes needless mask code and moves after register allocation. llc has no such pass.
+    Masks,
     /// Removes instructions that do nothing.
     DeadCodeElimination,
     /// Changes nothing.
@@ -48,13 +52,14 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Pass; 8] = [
+    pub const ALL: [Pass; 9] = [
         Pass::FoldOperands,
         Pass::ShrinkInstructions,
         Pass::LowerControlFlow,
         Pass::OptimizeExecMaskingPreRa,
         Pass::OptimizeExecMasking,
         Pass::Combine,
+        Pass::Masks,
         Pass::DeadCodeElimination,
         Pass::None,
     ];
@@ -69,6 +74,7 @@ impl Pass {
             Pass::OptimizeExecMasking => "si-optimize-exec-masking",
             Pass::DeadCodeElimination => "dead-mi-elimination",
             Pass::Combine => "lanefold-combine",
+            Pass::Masks => "lanefold-masks",
             Pass::None => "none",
         }
     }
@@ -90,7 +96,11 @@ impl Pass {
         if properties.has_generic_registers {
             &[]
         } else if properties.no_vregs {
-            if is_final() { &[] } else { &[Pass::OptimizeExecMasking, Pass::ShrinkInstructions] }
+            if is_final() {
+                &[]
+            } else {
+                &[Pass::OptimizeExecMasking, Pass::ShrinkInstructions, Pass::Masks]
+            }
         } else if properties.is_ssa {
             &[
                 Pass::FoldOperands,
@@ -125,6 +135,7 @@ impl Pass {
             Pass::OptimizeExecMasking => exec::run(editor),
             Pass::DeadCodeElimination => dead_code::run(editor),
             Pass::Combine => combine::run(editor),
+            Pass::Masks => masks::run(editor),
             Pass::None => {}
         }
         editor.has_changed

@@ -175,6 +175,44 @@ rules! {
     /// A compare and `s_and_saveexec` become `v_cmpx`.
     CompareExec = "compare-exec",
 
+    [Masks]
+    /// A restore of exec that follows another becomes a move, which no longer needs the first.
+    AdjacentRestore = "adjacent-restore",
+    /// Mask logic just after a restore of exec reads the saved mask, so that the restore can go.
+    SkipRestore = "skip-restore",
+    /// A write of exec goes when nothing uses it.
+    DeadRestore = "dead-restore",
+    /// Exec is not saved when nothing reads the saved mask.
+    DeadSave = "dead-save",
+    /// Exec is not saved to a register that holds it already.
+    RepeatedSave = "repeated-save",
+    /// Mask logic goes when its result register holds the result already.
+    UnchangedMask = "unchanged-mask",
+    /// Mask logic whose result is one of its sources, no lane or all lanes becomes a move.
+    KnownMask = "known-mask",
+    /// Two operations on masks become one, if only two masks matter to the result.
+    MergeLogic = "merge-logic",
+    /// Compares whose masks are only ANDed into exec become `v_cmpx`, on gfx9 and from gfx10.3 on.
+    CompareChain = "compare-chain",
+    /// The opposite compare gives the lanes of an `else` at once, so exec need not be saved.
+    SplitLanes = "split-lanes",
+    /// A scalar compare goes when SCC holds its answer, or the opposite one.
+    ReuseScc = "reuse-scc",
+    /// A move that is part of a tuple's copy stops naming the whole tuple.
+    SeparateMove = "separate-move",
+    /// A move goes when its result register holds the value already, in all active lanes.
+    RepeatedMove = "repeated-move",
+    /// A move goes when all its readers can take its source.
+    ForwardMove = "forward-move",
+    /// A move goes when the instruction that makes its source can write its result.
+    WriteInPlace = "write-in-place",
+    /// An instruction goes when no lane needs any of its results.
+    DeadResult = "dead-result",
+    /// Two moves into a pair of registers become one 64-bit move, `s_bfm_b64` or `s_brev_b64`.
+    PairMoves = "pair-moves",
+    /// Three moves that exchange two VGPRs become `v_swap`, although one is read in between.
+    SwapPastReads = "swap-past-reads",
+
     [DeadCodeElimination]
     /// An instruction with no effect and no result that is read goes.
     DeadCode = "dead-code",

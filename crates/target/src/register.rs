@@ -245,6 +245,20 @@ impl UnitSet {
         !self.0[word] & bits[0] | !self.0[word + 1] & bits[1] == 0
     }
 
+    /// Whether it holds `unit`.
+    #[inline]
+    pub fn has_unit(&self, unit: usize) -> bool {
+        self.0[unit / 64] >> (unit % 64) & 1 != 0
+    }
+
+    /// Its units, in order.
+    pub fn units(&self) -> impl Iterator<Item = usize> {
+        let words = self.0.iter().enumerate().filter(|&(_, &word)| word != 0);
+        words.flat_map(|(at, &word)| {
+            (0..64).filter(move |bit| word >> bit & 1 != 0).map(move |bit| 64 * at + bit)
+        })
+    }
+
     /// Adds the units of `other`.
     pub fn union_with(&mut self, other: &UnitSet) {
         self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word |= other);

@@ -58,7 +58,9 @@ pub fn serve() -> Result<(), Failure> {
     let socket = socket.map_err(Error::cannot("use standard input"))?;
     // The compiler reports each refusal, along with the function.
     _ = Connection::open(UnixStream::from(socket)).and_then(|mut connection| {
-        let pipeline = Pipeline::from_environment().and_then(Pipeline::without_rules_of_environment).map_err(|cause| connection.refuse(cause))?;
+        let pipeline = Pipeline::from_environment()
+            .and_then(Pipeline::without_rules_of_environment)
+            .map_err(|cause| connection.refuse(cause))?;
         pipeline.serve(connection, None)
     });
     Ok(())

@@ -43,7 +43,7 @@ const POINTS: [Point; 3] = [
     Point {
         name: "allocated",
         after: ("si-shrink-instructions", 1),
-        takes: &[Pass::DeadCodeElimination, Pass::ShrinkInstructions],
+        takes: &[Pass::DeadCodeElimination, Pass::ShrinkInstructions, Pass::Masks],
     },
     Point {
         name: "scheduled",
@@ -130,6 +130,8 @@ impl Pipeline {
         let (pass, instance) = (Pass::ShrinkInstructions.name(), Some(0));
         self.stages
             .push((Pass::Combine, Hook { pass, instance, ..hook(Pass::Combine, Side::Before) }));
+        let instance = Some(1);
+        self.stages.push((Pass::Masks, Hook { pass, instance, ..hook(Pass::Masks, Side::After) }));
     }
 
     fn replace(&mut self, pass: Pass, side: Side) {

@@ -4,11 +4,12 @@
 
 use lanefold_mir::analysis::{Liveness, between};
 use lanefold_mir::{Inst, Operand, Reg, RegFlags, RegOperand, only_if};
-use lanefold_target::{OpcodeMap, OperandInfo, feature, op, reg};
+use lanefold_target::{OpcodeMap, feature, op, reg};
 use rustc_hash::FxHashSet;
 
 use super::logic::for_wave;
 use crate::Rule;
+use crate::compare::recast;
 use crate::editor::{Editor, Step};
 
 /// How many instructions before the save the compare may come.
@@ -49,14 +50,7 @@ pub(super) fn run(
             .any(|register| liveness.is_live_after(editor, save, register)),
     )?;
 
-    let is_carried = |(declared, operand): (&OperandInfo, &Operand)| {
-        operand.imm().is_none_or(|value| value == 0) || opcode.position(declared.name).is_some()
-    };
-    only_if(comparison.opcode.operands().iter().zip(comparison.operands).all(is_carried))?;
-    let operands = opcode.operands().iter().map(|declared| comparison.named(declared.name));
-    let mut cmpx =
-        editor.draft(opcode, operands.collect::<Option<Vec<_>>>()?).keeping_implicit_of(comparison);
-    cmpx.regs_mut().for_each(|input| input.flags -= RegFlags::KILLED);
+    let cmpx = recast(editor, comparison, opcode, None)?;
     let keep_exec =
         [RegOperand::write(saved), RegOperand::read(subtarget.exec())].map(Operand::from);
     let keep_exec = editor.draft(for_wave(subtarget, [op::S_MOV_B32, op::S_MOV_B64]), keep_exec);

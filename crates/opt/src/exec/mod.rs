@@ -14,7 +14,7 @@ use lanefold_target::{Bank, Property, op, reg};
 use rustc_hash::FxHashSet;
 
 use crate::editor::Editor;
-pub(crate) use logic::for_wave;
+pub(crate) use logic::{Logic, Table, for_wave};
 
 /// How many instructions from the end of a block the last write of exec is looked for.
 const TAIL: usize = 10;

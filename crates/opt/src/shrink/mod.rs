@@ -12,6 +12,7 @@ mod vector;
 use lanefold_mir::Inst;
 use lanefold_target::{Kind, op};
 
+pub(crate) use swap::swap_past_reads;
 pub(crate) use vector::short_form;
 
 use crate::editor::Editor;

@@ -20,6 +20,17 @@ fn register_move(function: &Function, inst: Inst) -> Option<(RegOperand, RegOper
 
 #[inline]
 pub(super) fn run(editor: &mut Editor, first: Inst) -> Option<()> {
+    exchange(editor, Rule::Swap, first)
+}
+
+/// The same where `x` or `y` is read before `x` changes, which stops llc.
+#[inline]
+pub(crate) fn swap_past_reads(editor: &mut Editor, first: Inst) -> Option<()> {
+    exchange(editor, Rule::SwapPastReads, first)
+}
+
+#[inline]
+fn exchange(editor: &mut Editor, rule: Rule, first: Inst) -> Option<()> {
     // In SSA form nothing is written twice.
     let properties = editor.environment.properties;
     only_if(editor.subtarget().generation() >= Generation::Gfx9)?;
@@ -35,7 +46,7 @@ pub(super) fn run(editor: &mut Editor, first: Inst) -> Option<()> {
                 && !y.overlaps(x)
                 && !y.overlaps(t)
         })?;
-        Some((middle_move(editor, first, last, [t, x, y])?, last, y))
+        Some((middle_move(editor, [first, last], [t, x, y], rule == Rule::SwapPastReads)?, last, y))
     })?;
 
     let bits = editor
@@ -70,7 +81,10 @@ pub(super) fn run(editor: &mut Editor, first: Inst) -> Option<()> {
     } else {
         vec![Step::Replace(first, kept)]
     });
-    editor.commit(Rule::Swap, &steps)
+    let passed: Vec<_> = editor.code_after(first).take_while(|&inst| inst != second).collect();
+    editor.commit(rule, &steps)?;
+    passed.into_iter().for_each(|inst| editor.clear_kills(inst, |killed| killed.overlaps(x)));
+    Some(())
 }
 
 /// Removes a move. A tuple that it claims to write must still count as written there.
@@ -88,9 +102,9 @@ fn removal(editor: &Editor, inst: Inst) -> Vec<Step> {
 /// `last`.
 fn middle_move(
     function: &Function,
-    first: Inst,
-    last: Inst,
+    [first, last]: [Inst; 2],
     [t, x, y]: [RegOperand; 3],
+    allows_early_reads: bool,
 ) -> Option<Inst> {
     let mut middle = None;
     for inst in function.code_after(first).take_while(|&inst| inst != last) {
@@ -102,11 +116,9 @@ fn middle_move(
         let writes = [t, y, RegOperand::read(reg::EXEC)]
             .into_iter()
             .any(|place| function.writes(inst, place));
-        only_if(
-            !writes
-                && !instruction.reads_part(x)
-                && (is_middle || !instruction.reads_part(y) && !function.writes(inst, x)),
-        )?;
+        let reads = instruction.reads_part(x) || !is_middle && instruction.reads_part(y);
+        let is_harmless = allows_early_reads && middle.is_none();
+        only_if(!writes && (!reads || is_harmless) && (is_middle || !function.writes(inst, x)))?;
         middle = middle.or(is_middle.then_some(inst));
     }
     let is_indexed = |inst| function.inst(inst).reads(reg::M0);

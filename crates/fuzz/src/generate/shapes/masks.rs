@@ -6,7 +6,7 @@ use lanefold_target::{Bank, op};
 use crate::generate::Builder;
 use crate::generate::registers::GUARDED_PAIRS;
 
-const OPERATIONS: [&str; 10] = [
+pub(super) const OPERATIONS: [&str; 10] = [
     "S_AND_B#",
     "S_AND_B#",
     "S_AND_B#",

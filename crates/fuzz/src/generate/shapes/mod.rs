@@ -4,6 +4,7 @@ mod accumulators;
 mod allocated;
 mod chains;
 mod folds;
+mod leftovers;
 mod masks;
 
 use lanefold_mir::{Inst, Operand, RegOperand};
@@ -66,6 +67,13 @@ impl<'c> Builder<'c> {
                 Self::exec_at_block_end,
                 Self::exec_at_block_end,
                 Self::compare_and_save,
+                Self::move_twice,
+                Self::move_twice,
+                Self::move_halves,
+                Self::move_between,
+                Self::move_between,
+                Self::chain_of_masks,
+                Self::test_of_result,
                 Self::compare_and_save,
             ],
         };

@@ -1,0 +1,97 @@
+//! `lanefold-masks`: removes needless code on exec and lane masks, and needless moves, after
+//! register allocation.
+//!
+//! A round is two walks over the whole function. The [forward](forward) one knows what each register
+//! holds; the [backward](backward) one knows what is still needed. No rule assumes that a branch on
+//! exec is taken or not, so LLVM may still remove such branches.
+
+mod backward;
+mod compares;
+mod contents;
+mod copies;
+mod formula;
+mod forward;
+mod instructions;
+mod logic;
+mod loops;
+mod needs;
+mod opcodes;
+mod scc;
+mod tuples;
+
+use lanefold_mir::analysis::DepthFirst;
+use lanefold_mir::{Block, Function, Inst, Mask};
+use lanefold_target::{UnitSet, reg};
+use rustc_hash::FxHashMap;
+
+use crate::editor::Editor;
+use crate::shrink;
+use formula::{Formula, Formulas};
+use loops::Loops;
+pub(crate) use opcodes::{Masks, is_same_register};
+
+/// The most rounds. Each can leave work for the next: a dead restore leaves a dead save.
+const ROUNDS: usize = 3;
+
+/// What the two walks of a round share.
+struct Facts {
+    /// The blocks that can be reached, in reverse postorder.
+    order: Vec<Block>,
+    formulas: Formulas,
+    loops: Loops,
+    /// Exec before and after each instruction that writes it.
+    exec_writes: FxHashMap<Inst, [Formula; 2]>,
+    /// The registers that may now be read later than their flags and the live-in lists say.
+    extended: UnitSet,
+    read_across_lanes: UnitSet,
+    /// The units of all VGPRs and AGPRs.
+    vectors: UnitSet,
+}
+
+/// What a call with this mask may write. It returns with the lanes that it was given.
+fn clobbered(function: &Function, mask: Mask) -> UnitSet {
+    let mut clobbered = UnitSet::all();
+    clobbered.subtract(&function.masks[mask].1);
+    clobbered.remove(reg::EXEC);
+    clobbered
+}
+
+pub(crate) fn run(editor: &mut Editor) {
+    let properties = editor.environment.properties;
+    if !properties.no_vregs || !properties.tracks_liveness || editor.blocks().len() == 0 {
+        return;
+    }
+    let postorder = DepthFirst::of(editor).postorder;
+    let order: Vec<_> = postorder.into_iter().rev().map(|(block, _)| block).collect();
+    for &block in &order {
+        tuples::separate(editor, block);
+        editor.walk(block, |editor, inst| _ = shrink::swap_past_reads(editor, inst));
+    }
+    let mut vectors = UnitSet::default();
+    for (first, count) in [(reg::VGPR0, 1024), (reg::AGPR0, 256)] {
+        vectors.insert_units(first.units().start..first.units().start + 2 * count);
+    }
+    let read_across_lanes = needs::read_across_lanes(editor);
+    let mut has_changed = std::mem::take(&mut editor.has_changed);
+    for _ in 0..ROUNDS {
+        let mut facts = Facts {
+            order: order.clone(),
+            formulas: Formulas::new(),
+            loops: Loops::of(editor, &order),
+            exec_writes: FxHashMap::default(),
+            extended: UnitSet::default(),
+            read_across_lanes: read_across_lanes.clone(),
+            vectors: vectors.clone(),
+        };
+        forward::run(editor, &mut facts);
+        backward::run(editor, &mut facts);
+        if !std::mem::take(&mut editor.has_changed) {
+            break;
+        }
+        has_changed = true;
+    }
+    editor.has_changed = has_changed;
+    for block in order {
+        editor.walk(block, |editor, inst| _ = tuples::pair(editor, inst));
+    }
+}
