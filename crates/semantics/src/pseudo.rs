@@ -53,8 +53,10 @@ fn explicit<'a>(cx: Context<'a, '_>, from: usize) -> Option<&'a [Operand]> {
     cx.instruction.operands.get(from..cx.instruction.explicit_count())
 }
 
+/// It is no code, so a register that it also reads, and so keeps alive, stays as it is.
 fn forget_results(cx: Context) -> Option<()> {
-    let results = cx.instruction.defs().filter_map(|result| cx.place(result.into()));
+    let forgotten = cx.instruction.defs().filter(|&result| !cx.instruction.reads_part(result));
+    let results = forgotten.filter_map(|result| cx.place(result.into()));
     results.for_each(|place| cx.fill(place, &[], Lanes::Active));
     Some(())
 }

@@ -5,7 +5,6 @@ use std::cell::RefCell;
 pub use lanefold_semantics::Bits;
 use lanefold_semantics::float::FloatOp;
 use lanefold_semantics::{Domain, Op, Word, ones};
-use smallvec::SmallVec;
 
 /// The numbers of the lanes in `mask`.
 pub fn lanes_of(mask: u64) -> impl Iterator<Item = usize> + Clone {
@@ -32,6 +31,7 @@ impl Arena {
         word.known().map_or_else(|| self.slots[word.raw() as usize].lanes, |_| None)
     }
 
+    #[inline]
     fn get(&self, word: Word, lane: usize) -> Bits {
         if let Some(value) = word.known() {
             return Bits::known(value);
@@ -78,18 +78,36 @@ impl Values {
         &self,
         lanes: Option<u64>,
         width: u32,
-        value: impl FnMut(usize) -> Bits,
+        mut value: impl FnMut(usize) -> Bits,
     ) -> Word<'_> {
-        let values: SmallVec<[Bits; 64]> = lanes_of(lanes.unwrap_or(1)).map(value).collect();
-        if lanes.is_none() && values[0].unknown == 0 {
-            return Word::constant(values[0].value, width);
+        let Some(mask) = lanes else {
+            let bits = value(0);
+            return if bits.unknown == 0 {
+                Word::constant(bits.value, width)
+            } else {
+                self.keep(None, width, |all| all.push(bits))
+            };
+        };
+        // `value` may make words of its own, so the room is taken first.
+        let word = self.keep(lanes, width, |all| {
+            all.resize(all.len() + mask.count_ones() as usize, Bits::default())
+        });
+        let start = self.arena.borrow().slots[word.raw() as usize].start;
+        for (place, lane) in (start..).zip(lanes_of(mask)) {
+            let bits = value(lane);
+            self.arena.borrow_mut().bits[place] = bits;
         }
+        word
+    }
+
+    fn keep(&self, lanes: Option<u64>, width: u32, fill: impl FnOnce(&mut Vec<Bits>)) -> Word<'_> {
         let arena = &mut *self.arena.borrow_mut();
         arena.slots.push(Slot { lanes, start: arena.bits.len() });
-        arena.bits.extend_from_slice(&values);
+        fill(&mut arena.bits);
         Word::new(self, arena.slots.len() as u64 - 1, width)
     }
 
+    #[inline]
     fn evaluate(&self, op: Op, width: u32, sources: &[Word], bits: &[Bits]) -> Bits {
         let result = op.evaluate_partly(width, sources, bits);
         let Op::Float(op, format) = op else { return result };
@@ -112,11 +130,13 @@ impl Values {
 impl Domain for Values {
     fn apply<'d>(&'d self, op: Op, width: u32, sources: &[Word<'d>]) -> Word<'d> {
         let lanes = sources.iter().filter_map(|&source| self.lanes(source)).reduce(|a, b| a & b);
+        let mut bits = [Bits::default(); 4];
         self.make(lanes, width, |lane| {
             let arena = self.arena.borrow();
-            let bits: SmallVec<[Bits; 4]> =
-                sources.iter().map(|&source| arena.get(source, lane)).collect();
-            self.evaluate(op, width, sources, &bits)
+            bits.iter_mut()
+                .zip(sources)
+                .for_each(|(bits, &source)| *bits = arena.get(source, lane));
+            self.evaluate(op, width, sources, &bits[..sources.len()])
         })
     }
 }

@@ -66,6 +66,15 @@ impl<'d> Inputs<'d> {
         FloatOp::Convert.converting(self.width, source, rounding)
     }
 
+    /// The first two sources as a pair of f16, rounded in `direction` whatever MODE says.
+    fn halves(self, direction: u64) -> Word<'d> {
+        let [low, high] = [self.a, self.b].map(|source| {
+            let half = FloatOp::Convert.converting(16, source, rounding::fixed(direction));
+            self.mode.result(half, Denormals::ByMode)
+        });
+        high.above(low)
+    }
+
     fn converted_integer(self, source: Word<'d>) -> Word<'d> {
         FloatOp::FromInteger.converting(self.width, source.resize(64, self.signed), self.rounding())
     }
@@ -216,17 +225,10 @@ fn conversions(operation: &str, f: Formula) -> Option<Formula> {
             .is(|i| i.convert(i.mode.source(i.a.bits(16, 16), Denormals::ByMode))),
         ("FREXP_EXP", _) => f.is(|i| FloatOp::Exponent.giving(i.width, &[i.a])),
         ("PACK", _) => f.is(|i| i.b.above(i.a)),
-        ("CVT_PKRTZ" | "CVT_PK_RTZ", _) => giving_pair.is(|i| {
-            Word::join(2, |number| {
-                let (source, rounding) = ([i.a, i.b][number as usize], rounding::TOWARD_ZERO);
-                let half = FloatOp::Convert.converting(16, source, rounding::fixed(rounding));
-                i.mode.result(half, Denormals::ByMode)
-            })
-        }),
-        ("CVT_PK", Kind::Float) if f.result.bits == 16 => giving_pair.is(|i| {
-            let half = |source| Inputs { width: 16, ..i }.convert(source);
-            Word::join(2, |n| i.mode.result(half([i.a, i.b][n as usize]), Denormals::ByMode))
-        }),
+        ("CVT_PKRTZ" | "CVT_PK_RTZ", _) => giving_pair.is(|i| i.halves(rounding::TOWARD_ZERO)),
+        ("CVT_PK", Kind::Float) if f.result.bits == 16 => {
+            giving_pair.is(|i| i.halves(rounding::NEAREST))
+        }
         _ => return None,
     })
 }

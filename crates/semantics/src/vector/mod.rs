@@ -182,6 +182,14 @@ impl Vector {
         match (clamp, omod) {
             (0, 0) => Some(formula.value(inputs)),
             (_, 0) if formula.saturates => Some(formula.saturated(inputs)),
+            (_, 0)
+                if cx.instruction.opcode.is(Kind::CLAMP_HI)
+                    && formula.sources[0].bits == 32
+                    && formula.sources[0].is_float() =>
+            {
+                let pair = formula.value(inputs);
+                Some(Word::join(2, |half| inputs.mode.clamped(pair.bits(16 * half, 16))))
+            }
             _ => ignores_both().then(|| formula.value(inputs)),
         }
     }
