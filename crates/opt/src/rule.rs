@@ -186,12 +186,16 @@ rules! {
     DeadSave = "dead-save",
     /// Exec is not saved to a register that holds it already.
     RepeatedSave = "repeated-save",
+    /// A restore reads an earlier save of the same lanes, so that its own save can go.
+    ShareSave = "share-save",
     /// Mask logic goes when its result register holds the result already.
     UnchangedMask = "unchanged-mask",
     /// Mask logic whose result is one of its sources, no lane or all lanes becomes a move.
     KnownMask = "known-mask",
     /// Two operations on masks become one, if only two masks matter to the result.
     MergeLogic = "merge-logic",
+    /// A mask that SCC makes all ones or 0, and the operation that reads it, become one select.
+    SelectMask = "select-mask",
     /// Compares whose masks are only ANDed into exec become `v_cmpx`, on gfx9 and from gfx10.3 on.
     CompareChain = "compare-chain",
     /// The opposite compare gives the lanes of an `else` at once, so exec need not be saved.
@@ -202,6 +206,8 @@ rules! {
     SeparateMove = "separate-move",
     /// A move goes when its result register holds the value already, in all active lanes.
     RepeatedMove = "repeated-move",
+    /// A move of a copy reads what that was copied from, if it is still there.
+    MoveFromOrigin = "move-from-origin",
     /// A move goes when all its readers can take its source.
     ForwardMove = "forward-move",
     /// A move goes when the instruction that makes its source can write its result.

@@ -88,6 +88,7 @@ impl Sweep<'_, '_> {
             self.drop_dead_save(inst);
             while self.merge_logic(inst).is_some() {}
             self.split_lanes(inst).or_else(|| self.narrow_by_compares(inst));
+            self.select_mask(inst);
         }
         self.reuse_scc(inst)
             .or_else(|| self.write_in_place(inst))

@@ -22,6 +22,14 @@ struct Chain {
     ands: SmallVec<[Inst; 4]>,
     /// With the instruction that reads it, and whether it is inverted.
     rest: Option<(Inst, PhysReg, bool)>,
+    /// The compares that have been found not to be movable.
+    staying: SmallVec<[Inst; 4]>,
+}
+
+impl Chain {
+    fn removed(&self) -> SmallVec<[Inst; 8]> {
+        self.compares.iter().map(|pair| pair.0).chain(self.ands.iter().copied()).collect()
+    }
 }
 
 /// Whether each source of `logic` is inverted, if it is the AND of the two.
@@ -40,23 +48,50 @@ impl Sweep<'_, '_> {
         Some((logic.sources[1 - at].phys()?, inverted[1 - at]))
     }
 
-    /// The compare that makes `mask` for `reader` alone, if it could be made at `to`.
-    fn movable_compare(
-        &self,
-        mask: PhysReg,
-        reader: Inst,
-        [to, current]: [Inst; 2],
-    ) -> Option<Inst> {
+    /// The compare that makes `mask` for `reader` alone.
+    fn own_compare(&self, mask: PhysReg, reader: Inst, current: Inst) -> Option<Inst> {
         let def = self.writer(reader, mask)?;
         let compare = self.editor.inst(def);
         only_if(compare_result(self.editor, def) == Some(mask))?;
         only_if(!compare.opcode.is(Kind::SDWA) && !compare.may_trap())?;
-        // Exec and MODE are among them.
-        let mut inputs = compare.regs().filter(|used| !used.is_def());
-        only_if(inputs.all(|used| {
-            used.reg.phys().is_some_and(|used| self.is_kept(def, to, used.observed()))
-        }))?;
         self.only_feeds(def, mask, reader, current).then_some(def)
+    }
+
+    /// Whether `place` has at `to` what it had at `from`, once the `removed` instructions are gone.
+    fn lasts(&self, place: RegOperand, [from, to]: [Inst; 2], removed: &[Inst]) -> bool {
+        let passed = self.editor.code_after(from).take_while(|&later| later != to);
+        !passed
+            .filter(|later| !removed.contains(later))
+            .any(|later| self.editor.writes(later, place))
+    }
+
+    /// Whether `compare` would give the same at `to`. Exec and MODE are among what it reads.
+    fn can_sink(&self, compare: Inst, to: Inst, removed: &[Inst]) -> bool {
+        let mut inputs = self.editor.inst(compare).regs().filter(|used| !used.is_def());
+        inputs.all(|input| self.lasts(input, [compare, to], removed))
+    }
+
+    /// The longest chain for the mask to which `logic`, at `inst`, narrows exec.
+    fn chain(&self, inst: Inst, logic: Logic) -> Option<Chain> {
+        let mut staying = SmallVec::new();
+        loop {
+            let start = Chain { staying, ..Chain::default() };
+            let chain = self.extended(start, self.narrowing(logic)?, inst, inst)?;
+            // These change before the compares are made.
+            let early = [logic.saved, Some(reg::EXEC), Some(reg::SCC)].into_iter().flatten();
+            let is_stuck = |&compare: &Inst| {
+                let instruction = self.editor.inst(compare);
+                let mut sources = instruction.opcode.sources().filter_map(|at| instruction.reg(at));
+                sources
+                    .any(|used| early.clone().any(|place| used.overlaps(RegOperand::read(place))))
+                    || !self.can_sink(compare, inst, &chain.removed())
+            };
+            let Some(stuck) = chain.compares.iter().map(|pair| pair.0).find(is_stuck) else {
+                return Some(chain);
+            };
+            staying = chain.staying;
+            staying.push(stuck);
+        }
     }
 
     /// `chain` with the `mask` that `reader` reads added to it.
@@ -67,9 +102,11 @@ impl Sweep<'_, '_> {
         reader: Inst,
         end: Inst,
     ) -> Option<Chain> {
-        let has_form =
-            |&def: &Inst| !inverted || opposite_compare(self.editor.opcode(def)).is_some();
-        if let Some(compare) = self.movable_compare(mask, reader, [end; 2]).filter(has_form) {
+        let may_move = |def: &Inst| {
+            !chain.staying.contains(def)
+                && (!inverted || opposite_compare(self.editor.opcode(*def)).is_some())
+        };
+        if let Some(compare) = self.own_compare(mask, reader, end).filter(may_move) {
             chain.compares.push((compare, inverted));
             return Some(chain);
         }
@@ -126,8 +163,8 @@ impl Sweep<'_, '_> {
         let is_favoured = subtarget.has(feature::GFX10_3_INSTS);
         only_if(is_favoured || subtarget.generation() == Generation::Gfx9)?;
         let logic = Logic::of(self.editor, inst).filter(|_| !self.is_needed(reg::SCC))?;
-        let Chain { mut compares, ands, rest } =
-            self.extended(Chain::default(), self.narrowing(logic)?, inst, inst)?;
+        let chain = self.chain(inst, logic)?;
+        let (removed, Chain { mut compares, ands, rest, .. }) = (chain.removed(), chain);
         only_if(ands.iter().all(|&and| self.is_kept(and, inst, reg::EXEC)))?;
         let rest = rest.filter(|&(_, mask, inverted)| mask != logic.result || inverted);
         let is_shorter = !ands.is_empty() || logic.saved.is_none();
@@ -136,16 +173,10 @@ impl Sweep<'_, '_> {
             self.editor.code_after(compare).take_while(|&later| later != inst).count()
         });
 
-        let removed: SmallVec<[_; 8]> = compares.iter().map(|pair| pair.0).chain(ands).collect();
         let exec = RegOperand::read(logic.result).into();
         let first = match (rest, logic.saved) {
             (Some((reader, mask, inverted)), _) => {
-                let passed = self.editor.code_after(reader).take_while(|&later| later != inst);
-                let mut staying = passed.filter(|later| !removed.contains(later));
-                only_if(
-                    !staying
-                        .any(|later| self.editor.writes(later, RegOperand::read(mask.observed()))),
-                )?;
+                only_if(self.lasts(RegOperand::read(mask), [reader, inst], &removed))?;
                 let table = if inverted { Table::AND_NOT } else { Table::AND };
                 Some(Logic { table, sources: [exec, RegOperand::read(mask).into()], ..logic })
             }
@@ -154,13 +185,6 @@ impl Sweep<'_, '_> {
         let operands = compares.iter().flat_map(|&(compare, _)| self.editor.inst(compare).regs());
         let explicit = |used: &RegOperand| !used.is(RegFlags::DEF | RegFlags::IMPLICIT);
         let inputs: SmallVec<[_; 8]> = operands.filter(explicit).collect();
-        // These change before the compares are made.
-        let early = [logic.saved, Some(reg::EXEC), Some(reg::SCC)].into_iter().flatten();
-        only_if(
-            !early
-                .map(RegOperand::read)
-                .any(|place| inputs.iter().any(|used| used.overlaps(place))),
-        )?;
 
         let mut steps: Vec<_> = removed.into_iter().map(Step::Remove).collect();
         if let Some(first) = first {
@@ -190,7 +214,8 @@ impl Sweep<'_, '_> {
         let mut steps = Vec::new();
         let (compare, opcode) = if let Some(save) = Logic::of(self.editor, narrows) {
             let (mask, inverted) = self.narrowing(save).filter(|_| save.saved == Some(all))?;
-            let compare = self.movable_compare(mask, narrows, [narrows, inst])?;
+            let compare = self.own_compare(mask, narrows, inst)?;
+            only_if(self.can_sink(compare, narrows, &[]))?;
             steps.push(Step::Remove(compare));
             let own = self.editor.opcode(compare);
             (compare, if inverted { own } else { opposite_compare(own)? })

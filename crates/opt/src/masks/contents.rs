@@ -21,8 +21,8 @@ pub(super) enum Value {
     Constant(i32),
     /// The low or the high half of a mask. Any scalar can be seen as one.
     Half(Formula, bool),
-    /// What a VGPR once held, named by an unknown of its own.
-    Vector(Formula),
+    /// What a VGPR once held, named by an unknown of its own, and that VGPR.
+    Vector(Formula, PhysReg),
 }
 
 impl Value {
@@ -183,7 +183,11 @@ impl Contents {
         if value == Value::Unknown && is_followed(register) {
             let name = formulas.unknown();
             let is_scalar = scalar_slots(register).is_some();
-            value = if is_scalar { Value::Half(name, number == 1) } else { Value::Vector(name) };
+            value = if is_scalar {
+                Value::Half(name, number == 1)
+            } else {
+                Value::Vector(name, register.tuple_at(number as u32, 1).unwrap_or(register))
+            };
             self.set((register, number), value, Formula::ALL);
         }
         value

@@ -18,9 +18,7 @@ fn takes_any_register(instruction: Instruction) -> bool {
         && !opcode.has(Property::CALL | Property::TERMINATOR)
         && !instruction.reads(reg::M0);
     let is_vector = keeps_to_lanes(instruction) && opcode != op::COPY && !opcode.is(Kind::IMAGE);
-    (is_scalar || is_vector)
-        && instruction.extra_implicit().is_empty()
-        && !opcode.has(Property::FIXED_SOURCE_REGISTERS | Property::FIXED_RESULT_REGISTERS)
+    (is_scalar || is_vector) && instruction.extra_implicit().is_empty()
 }
 
 /// Whether a result that is written early would destroy a source.

@@ -4,12 +4,15 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use lanefold_mir::analysis::{LiveRange, changes_exec};
 use lanefold_mir::{Block, Inst, Operand, RegOperand, only_if};
-use lanefold_target::{Kind, PhysReg, UnitSet, reg};
+use lanefold_target::{Bank, Kind, PhysReg, Property, UnitSet, op, reg};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::contents::{Contents, Value};
 use super::formula::Formula;
-use super::instructions::{Move, compare_result, feeds_vcc_branch, is_fixed, uses_exec};
+use super::instructions::{
+    Move, compare_result, feeds_vcc_branch, is_fixed, mask_select, uses_exec,
+};
 use super::{Facts, clobbered};
 use crate::Rule;
 use crate::editor::{Editor, Step};
@@ -24,12 +27,25 @@ struct Walk<'w, 'e> {
     editor: &'w mut Editor<'e>,
     facts: &'w mut Facts,
     contents: Contents,
+    /// For a register to which exec was saved, another that held the same mask at the time.
+    earlier_saves: FxHashMap<PhysReg, PhysReg>,
+    has_caller: bool,
     /// None while the walk only tests guesses.
     scc: Option<LiveRange>,
 }
 
 pub(super) fn run(editor: &mut Editor, facts: &mut Facts) {
-    let mut walk = Walk { editor, facts, contents: Contents::unknown(), scc: None };
+    let returns =
+        |end| editor.opcode(end).has(Property::RETURN) && editor.opcode(end) != op::S_ENDPGM;
+    let has_caller = editor.blocks().filter_map(|block| editor.last_inst(block)).any(returns);
+    let mut walk = Walk {
+        has_caller,
+        editor,
+        facts,
+        contents: Contents::unknown(),
+        earlier_saves: FxHashMap::default(),
+        scc: None,
+    };
     let is_settled = (0..TRIALS).any(|_| {
         if walk.facts.loops.has_guesses() {
             walk.function();
@@ -52,6 +68,9 @@ impl Walk<'_, '_> {
         for block in self.facts.order.clone() {
             visited.insert(block);
             self.contents = entries[block].take().map_or_else(Contents::unknown, |entry| *entry);
+            if block == self.facts.order[0] {
+                self.facts.entry_lanes = self.exec();
+            }
             self.facts.loops.enter(&mut self.facts.formulas, block, &mut self.contents);
             self.exec();
             let mut next = self.editor.first_inst(block);
@@ -81,12 +100,23 @@ impl Walk<'_, '_> {
         let instruction = self.editor.inst(inst);
         let writes_exec = changes_exec(self.editor, inst) || instruction.is_inline_asm();
         let before = self.exec();
+        if self.scc.is_some() && self.has_caller {
+            self.note_writes_beyond(inst, before);
+        }
         // An instruction of a bundle need not see what an earlier one of it wrote.
         let is_alone = !self.editor.is_bundled(inst);
         if let Some(copy) = Move::of(self.editor, inst).filter(|_| is_alone) {
             self.copy(inst, copy, before);
         } else if let Some(logic) = Logic::of(self.editor, inst).filter(|_| is_alone) {
             self.logic(inst, logic, before);
+        } else if let Some((result, sources)) = mask_select(self.editor, inst) {
+            let (formulas, bits) = (&mut self.facts.formulas, result.bits());
+            let [yes, no] = sources.map(|source| self.contents.source_mask(formulas, source, bits));
+            let scc = formulas.unknown();
+            self.contents.set_mask(
+                result,
+                formulas.select(scc, yes, no).unwrap_or_else(|| formulas.unknown()),
+            );
         } else {
             self.other(inst, before);
         }
@@ -99,6 +129,15 @@ impl Walk<'_, '_> {
             self.contents.has_unused_exec = true;
         } else if self.contents.has_unused_exec && uses_exec(self.editor, inst) {
             self.contents.has_unused_exec = false;
+        }
+    }
+
+    fn note_writes_beyond(&mut self, inst: Inst, exec: Formula) {
+        let results = self.editor.inst(inst).defs().filter_map(|result| result.reg.phys());
+        for result in results.filter(|result| result.bank() != Bank::Scalar) {
+            if !self.facts.formulas.lies_within(exec, self.facts.entry_lanes) {
+                self.facts.written_beyond.insert(result);
+            }
         }
     }
 
@@ -159,9 +198,74 @@ impl Walk<'_, '_> {
         if is_held && self.may_edit(inst) && self.remove(rule, inst, result).is_some() {
             return;
         }
+        if self.may_edit(inst) {
+            if rule == Rule::RepeatedSave {
+                self.note_save(result, exec);
+            }
+            self.move_from_origin(inst, Move { result, source }, &values, exec);
+        }
         for (number, value) in values.into_iter().enumerate() {
             self.contents.set((result, number), value, exec);
         }
+    }
+
+    /// Makes a move of a copy read what that was copied from, so that the copy may go.
+    fn move_from_origin(
+        &mut self,
+        inst: Inst,
+        copy: Move,
+        values: &[Value],
+        exec: Formula,
+    ) -> Option<()> {
+        let (from, &[value]) = (copy.source.phys()?, values) else { return None };
+        let is_move = matches!(self.editor.opcode(inst), op::S_MOV_B32 | op::V_MOV_B32_e32);
+        only_if(is_move && !copy.result.overlaps(reg::EXEC) && !from.overlaps(reg::EXEC))?;
+        let origin = match value {
+            Value::Constant(value) if self.editor.subtarget().is_inline_32(value.into()) => {
+                Operand::Imm(value.into())
+            }
+            Value::Vector(_, origin) if origin != from && self.is_reliable(origin) => {
+                let held = self.contents.value(&mut self.facts.formulas, (origin, 0), exec);
+                only_if(held == value).map(|()| RegOperand::read(origin).into())?
+            }
+            _ => return None,
+        };
+        self.editor.commit(Rule::MoveFromOrigin, &[Step::SetOperand(inst, 1, origin)])?;
+        origin.phys().into_iter().for_each(|origin| self.facts.extended.insert(origin));
+        Some(())
+    }
+
+    /// Another SGPR or pair than `but` that holds `mask`.
+    fn holder(&self, mask: Formula, but: PhysReg) -> Option<PhysReg> {
+        let mut holders = self.contents.holders(mask, but.bits() as usize / 32);
+        holders.find(|&holder| holder != but && self.is_reliable(holder))
+    }
+
+    fn note_save(&mut self, saved: PhysReg, exec: Formula) {
+        let is_whole = saved.bits() == self.editor.subtarget().exec().bits();
+        let Some(holder) = self.holder(exec, saved).filter(|_| is_whole) else { return };
+        let first = self.earlier_saves.get(&holder).copied();
+        let first =
+            first.filter(|&first| first != saved && self.contents.known_mask(first) == Some(exec));
+        self.earlier_saves.insert(saved, first.unwrap_or(holder));
+    }
+
+    /// Makes `logic` read an earlier save of the same mask, so that the later one may go.
+    fn share_save(&mut self, inst: Inst, logic: &mut Logic) -> Option<()> {
+        let (at, earlier) = logic.sources.iter().enumerate().find_map(|(at, source)| {
+            let (own, earlier) =
+                source.phys().and_then(|own| Some((own, *self.earlier_saves.get(&own)?)))?;
+            (self.contents.known_mask(own)? == self.contents.known_mask(earlier)?)
+                .then_some((at, earlier))
+        })?;
+        let mut shared = *logic;
+        shared.sources[at] = RegOperand::read(earlier).into();
+        let needs_scc = self.scc.as_mut()?.is_live_after(self.editor, inst);
+        let draft = shared.draft(self.editor, needs_scc)?;
+        self.editor.replace(Rule::ShareSave, inst, draft)?;
+        self.facts.extended.insert(earlier);
+        *logic = shared;
+        Some(())
     }
 
     /// Removes `inst`, as `result` holds its value already.
@@ -172,11 +276,13 @@ impl Walk<'_, '_> {
         Some(())
     }
 
-    fn logic(&mut self, inst: Inst, logic: Logic, exec: Formula) {
+    fn logic(&mut self, inst: Inst, mut logic: Logic, exec: Formula) {
         let (formulas, bits) = (&mut self.facts.formulas, logic.result.bits());
         let sources = logic.sources.map(|source| self.contents.source_mask(formulas, source, bits));
         let mask = formulas.apply(logic.table, sources);
         if self.may_edit(inst) {
+            self.share_save(inst, &mut logic);
+            logic.saved.into_iter().for_each(|saved| self.note_save(saved, exec));
             self.simplify(inst, logic, sources, [exec, mask]);
         }
         logic.saved.into_iter().for_each(|saved| self.contents.set_mask(saved, exec));
@@ -219,9 +325,7 @@ impl Walk<'_, '_> {
         let reads_exec = logic.sources.map(|source| is_exec(self.editor, source));
         only_if(self.contents.has_unused_exec && reads_exec.contains(&true))?;
         only_if(writes_exec || self.writes_exec_before_use(inst))?;
-        let mut holders = self.contents.holders(exec, logic.result.bits() as usize / 32);
-        let holder = holders.find(|&holder| self.is_reliable(holder))?;
-        drop(holders);
+        let holder = self.holder(exec, self.editor.subtarget().exec())?;
         for (source, _) in logic.sources.iter_mut().zip(reads_exec).filter(|(_, is_exec)| *is_exec)
         {
             *source = RegOperand::read(holder).into();

@@ -5,7 +5,7 @@ use lanefold_target::{Bank, Kind, Name, PhysReg, Property, op, reg};
 
 use super::contents::is_followed;
 use crate::dead_code::has_effect;
-use crate::exec::{Logic, depends_on_exec, is_exec};
+use crate::exec::{Logic, depends_on_exec, for_wave, is_exec};
 
 /// A move of one or two dwords between SGPRs and VGPRs, or of a constant in any encoding.
 #[derive(Clone, Copy)]
@@ -63,6 +63,16 @@ pub(super) fn compare_result(function: &Function, inst: Inst) -> Option<PhysReg>
     only_if(instruction.opcode.name().starts_with("V_CMP_") && !instruction.opcode.is(Kind::DPP))?;
     only_if(instruction.extra_implicit().is_empty())?;
     instruction.named(Name::SDST).map_or(Some(function.subtarget().vcc()), |result| result.phys())
+}
+
+/// The result and the two sources of `inst`, if it selects a whole lane mask by SCC.
+#[inline]
+pub(super) fn mask_select(function: &Function, inst: Inst) -> Option<(PhysReg, [Operand; 2])> {
+    let instruction = function.inst(inst);
+    let opcode = for_wave(function.subtarget(), [op::S_CSELECT_B32, op::S_CSELECT_B64]);
+    only_if(instruction.opcode == opcode && instruction.extra_implicit().is_empty())?;
+    only_if(!instruction.regs().any(|used| used.is(RegFlags::UNDEF)))?;
+    Some((instruction.operands[0].phys()?, [1, 2].map(|at| instruction.operands[at])))
 }
 
 /// Whether `inst` must stay as it is: frame directives may describe it.

@@ -5,7 +5,7 @@ use lanefold_target::reg;
 use smallvec::SmallVec;
 
 use super::backward::Sweep;
-use super::instructions::feeds_vcc_branch;
+use super::instructions::{feeds_vcc_branch, mask_select};
 use super::is_same_register;
 use crate::Rule;
 use crate::editor::Step;
@@ -73,6 +73,32 @@ impl Sweep<'_, '_> {
             only_if(inner.saved.is_none() && self.only_feeds(def, mask, inst, inst))?;
             let draft = composed(outer, inner)?.draft(self.editor, needs_scc)?;
             self.commit(Rule::MergeLogic, &[Step::Replace(inst, draft), Step::Remove(def)])
+        })
+    }
+
+    /// `t = S_CSELECT -1, 0; r = S_AND t, x` becomes `r = S_CSELECT x, 0`, and so for any operation
+    /// that gives `x` or a constant for each value of `t`.
+    pub(super) fn select_mask(&mut self, inst: Inst) -> Option<()> {
+        let logic = Logic::of(self.editor, inst).filter(|logic| logic.saved.is_none())?;
+        only_if(!self.is_needed(reg::SCC))?;
+        (0..2).find_map(|at| {
+            let (mask, other) = (logic.sources[at].phys()?, logic.sources[1 - at]);
+            let def = self.writer(inst, mask)?;
+            let (_, values) = mask_select(self.editor, def).filter(|select| select.0 == mask)?;
+            only_if(self.is_kept(def, inst, reg::SCC) && other.phys() != Some(mask))?;
+            only_if(self.only_feeds(def, mask, inst, inst))?;
+            let choice = |value: Operand| {
+                let mut columns = [COLUMNS[0]; 2];
+                columns[at] = value.imm().filter(|value| matches!(value, 0 | -1))? as u8;
+                match logic.table.on(columns) {
+                    all @ (0 | u8::MAX) => Some(Operand::Imm((all as i8).into())),
+                    column => (column == COLUMNS[0]).then_some(other),
+                }
+            };
+            let result = RegOperand::write(logic.result).into();
+            let operands = [result, choice(values[0])?, choice(values[1])?];
+            let draft = self.editor.draft(self.editor.opcode(def), operands);
+            self.commit(Rule::SelectMask, &[Step::Replace(inst, draft), Step::Remove(def)])
         })
     }
 }

@@ -43,6 +43,11 @@ struct Facts {
     exec_writes: FxHashMap<Inst, [Formula; 2]>,
     /// The registers that may now be read later than their flags and the live-in lists say.
     extended: UnitSet,
+    /// The lanes that are on at the start.
+    entry_lanes: Formula,
+    /// The vector registers that may be written in other lanes than those. A caller may have values
+    /// there.
+    written_beyond: UnitSet,
     read_across_lanes: UnitSet,
     /// The units of all VGPRs and AGPRs.
     vectors: UnitSet,
@@ -80,6 +85,8 @@ pub(crate) fn run(editor: &mut Editor) {
             loops: Loops::of(editor, &order),
             exec_writes: FxHashMap::default(),
             extended: UnitSet::default(),
+            entry_lanes: Formula::ALL,
+            written_beyond: UnitSet::default(),
             read_across_lanes: read_across_lanes.clone(),
             vectors: vectors.clone(),
         };

@@ -53,10 +53,19 @@ impl Needs {
             let waiting = facts.formulas.as_of(top.waiting, age);
             needs.waiting = facts.formulas.union(needs.waiting, waiting);
         }
-        match function.last_inst(block).map(|last| function.opcode(last)) {
-            Some(op::S_ENDPGM) => {}
-            Some(last) if last.has(Property::RETURN) => {
-                needs.now.union_with(&function.environment.restored)
+        match function.last_inst(block).map(|last| function.inst(last)) {
+            Some(last) if last.opcode.has(Property::RETURN) => {
+                if last.opcode != op::S_ENDPGM {
+                    needs.now.union_with(&function.environment.restored);
+                    needs.now.union_with(&facts.written_beyond);
+                    needs.later.union_with(&needs.now);
+                }
+                // Its results are those of all the lanes that came in, whether they are on or not.
+                last.regs()
+                    .filter_map(|used| used.reg.phys())
+                    .for_each(|used| needs.later.insert(used));
+                needs.later.intersect_with(&facts.vectors);
+                needs.waiting = facts.formulas.union(needs.waiting, facts.entry_lanes);
             }
             _ if function[block].successors.is_empty() => needs.now.insert(reg::EXEC),
             _ => {}
@@ -97,7 +106,10 @@ impl Needs {
                     let is_kept = first.is_some_and(|first| {
                         first.overlaps(register) && (keeps_first || first != register)
                     });
-                    if !is_kept && !facts.read_across_lanes.overlaps(register) {
+                    if !is_kept
+                        && !facts.read_across_lanes.overlaps(register)
+                        && !facts.written_beyond.overlaps(register)
+                    {
                         self.now.remove(register);
                     }
                 }

@@ -83,6 +83,12 @@ impl Builder<'_> {
     pub(super) fn chain_of_masks(&mut self) -> Option<()> {
         let [a, b] = [(); 2].map(|()| self.condition());
         let mut last = b;
+        if self.has_scc && self.chance(50) {
+            let values = self.pick(&[[-1, 0], [0, -1], [1, 0]]).map(Operand::Imm);
+            last = self.fresh_mask();
+            self.emit(self.for_wave("S_CSELECT_B#"), &[last.into(), values[0], values[1]]);
+            self.gap_with(20);
+        }
         for _ in 0..2 {
             let sources = [a.into(), b.into(), self.exec().into(), Operand::Imm(-1)];
             let (name, result, other) =
