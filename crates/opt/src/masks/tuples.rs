@@ -3,7 +3,7 @@
 use lanefold_mir::analysis::between;
 use lanefold_mir::{Block, Draft, Function, Inst, Operand, RegFlags, RegOperand};
 use lanefold_mir::{encoded_bytes, legality, only_if};
-use lanefold_target::{Bank, Opcode, PhysReg, UnitSet, op, reg};
+use lanefold_target::{Bank, Opcode, PhysReg, UnitSet, feature, op, reg};
 
 use super::instructions::{Move, is_fixed};
 use crate::Rule;
@@ -112,7 +112,9 @@ fn wide_moves(function: &Function, result: PhysReg, [low, high]: [Operand; 2]) -
 pub(super) fn pair(editor: &mut Editor, second: Inst) -> Option<()> {
     let own = Move::of(editor, second).filter(|own| own.result.bits() == 32)?;
     let is_vector = own.result.bank() != Bank::Scalar;
-    only_if(!is_vector || editor.subtarget().can_encode(op::V_MOV_B64_e32))?;
+    // The encoding tables list `V_MOV_B64` for all of gfx9.
+    let has_wide_move = [feature::GFX940_INSTS, feature::GFX1250_INSTS];
+    only_if(!is_vector || has_wide_move.into_iter().any(|has| editor.subtarget().has(has)))?;
     let (start, is_high) = (own.result.units().start, own.result.index() % 2 == 1);
     let start = if is_high { start.checked_sub(2)? } else { start + 2 };
     let half = RegOperand::read(PhysReg::from_units(start..start + 2)?);
