@@ -4,10 +4,12 @@
 //! LLVM 22. Opcodes and register classes keep LLVM's names and numbers.
 
 mod class;
+pub mod dword;
 mod image;
 pub mod inline;
 mod name_hash;
 mod names;
+mod occupancy;
 mod opcode;
 mod operand;
 mod register;
@@ -37,6 +39,7 @@ pub use class::RegClass;
 pub use generated::{class as classes, feature, op, reg};
 pub use image::{ImageEncoding, ImageForm};
 pub use names::{UnknownName, nearest};
+pub use occupancy::VectorFile;
 pub use opcode::{Kind, Opcode, OpcodeMap, Property, Trait};
 pub use operand::{Format, Name, OperandInfo, OperandType};
 pub use register::{Bank, PhysReg, RegMask, UnitSet};

@@ -164,3 +164,18 @@ fn image_forms_lead_to_each_other() {
     form.encoding = ImageEncoding::Gfx10;
     assert_eq!(form.opcode(listed).unwrap().name(), "IMAGE_SAMPLE_V4_V2_gfx10");
 }
+
+#[test]
+fn dwords_are_numbered_both_ways() {
+    for (number, register) in lanefold_target::dword::all() {
+        assert_eq!(register.dwords(), Some(number..number + 1), "{register}");
+        assert_eq!(PhysReg::from_dwords(number..number + 1), Some(register));
+    }
+    let named = |name| PhysReg::from_name(name).unwrap();
+    assert_eq!(named("sgpr4_sgpr5").shifted(102), Some(named("vcc")));
+    assert_eq!(named("sgpr4_sgpr5").shifted(1), None);
+    assert_eq!(named("vgpr1_hi16").dwords(), named("vgpr1").dwords());
+    for other in ["exec", "m0", "scc", "ttmp0", "agpr0", "vgpr256", "sgpr_null", "flat_scr"] {
+        assert_eq!(named(other).dwords(), None, "{other}");
+    }
+}

@@ -98,6 +98,8 @@ fn from_texts(os: Os, cpu: &str, features: &str, info: &str) -> Result<Environme
         f64_f16_output_denormals: is_on("fp64-fp16-output-denormals"),
     };
     environment.no_signed_zeros = value_of(info, "noSignedZerosFPMath") == Some("true");
+    environment.owns_registers = value_of(info, "isEntryFunction") == Some("true")
+        && value_of(info, "dynamicVGPRBlockSize").is_none_or(|size| size == "0");
     let descriptor = value_of(info, "scratchRSrcReg").and_then(|name| name.strip_prefix('$'));
     if let Some(descriptor) = descriptor.and_then(PhysReg::from_name) {
         environment.scratch_descriptor = descriptor;

@@ -12,6 +12,7 @@ use crate::{Block, Function};
 pub struct Dominators {
     /// Blocks are numbered so that each subtree is one range, which starts at its root.
     subtrees: SecondaryMap<Block, Range<u32>>,
+    parents: SecondaryMap<Block, Option<Block>>,
 }
 
 impl Dominators {
@@ -54,7 +55,14 @@ impl Dominators {
         let parent = |block: Block| {
             numbers[block].filter(|&number| number > 0).map(|number| preorder[immediate[number]])
         };
-        Dominators { subtrees: nested_ranges(&preorder, parent) }
+        let mut parents = SecondaryMap::new();
+        preorder.iter().for_each(|&block| parents[block] = parent(block));
+        Dominators { subtrees: nested_ranges(&preorder, parent), parents }
+    }
+
+    /// The nearest other block that dominates `block`.
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        self.parents[block]
     }
 
     /// Whether `block` can be reached, and only by way of `dominator`. A block dominates itself.

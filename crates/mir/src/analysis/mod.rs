@@ -6,6 +6,7 @@ mod liveness;
 mod order;
 mod regions;
 mod users;
+mod webs;
 
 pub use cycles::Cycles;
 pub use dominators::Dominators;
@@ -13,6 +14,7 @@ pub use liveness::{LiveRange, Liveness};
 pub use order::DepthFirst;
 pub use regions::Regions;
 pub use users::Users;
+pub use webs::{Mention, Point, Site, Web, Webs};
 
 use lanefold_target::reg;
 use rustc_hash::FxHashMap;

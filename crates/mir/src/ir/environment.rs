@@ -80,6 +80,9 @@ pub struct Environment {
     pub no_signed_zeros: bool,
     /// The IR function is `optnone`.
     pub optnone: bool,
+    /// It is a kernel or a shader, and is given all the registers that it names when it starts. No
+    /// caller depends on which those are.
+    pub owns_registers: bool,
 }
 
 impl Environment {
@@ -95,6 +98,7 @@ impl Environment {
             scratch_descriptor: reg::PRIVATE_RSRC_REG,
             no_signed_zeros: false,
             optnone: false,
+            owns_registers: false,
         }
     }
 }

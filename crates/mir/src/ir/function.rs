@@ -343,6 +343,14 @@ impl Function {
         inst
     }
 
+    /// Moves an instruction that is in no bundle to just before another of its block.
+    pub fn move_before(&mut self, inst: Inst, before: Inst) {
+        let Some(block) = self.block_of(inst) else { return };
+        self.link(block, self.previous_inst(inst), self.next_inst(inst));
+        self.link(block, self.previous_inst(before), Some(inst));
+        self.link(block, Some(inst), Some(before));
+    }
+
     #[inline]
     fn link(&mut self, block: Block, first: Option<Inst>, second: Option<Inst>) {
         match first {

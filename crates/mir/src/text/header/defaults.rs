@@ -86,15 +86,6 @@ impl Limits<'_> {
         if is_halved && !self.subtarget.has(feature::GFX1250_INSTS) { 2 } else { 4 }
     }
 
-    fn wave_slots(&self) -> u64 {
-        match self.subtarget.generation() {
-            _ if self.subtarget.has(feature::GFX90A_INSTS) => 8,
-            generation if generation < Generation::Gfx10 => 10,
-            _ if self.subtarget.has(feature::GFX10_3_INSTS) => 16,
-            _ => 20,
-        }
-    }
-
     /// The numbers of an attribute such as `"1,256"`.
     fn numbers(&self, attribute: &str) -> impl Iterator<Item = u64> {
         let numbers = self.ir.attribute(attribute).unwrap_or_default().split(',');
@@ -128,11 +119,11 @@ impl Limits<'_> {
             // A group of several waves needs one of the unit's 16 barriers.
             let barriers = if waves == 1 { u64::MAX } else { 16 * doubled };
             waves
-                * (self.wave_slots() * self.simds() / waves)
+                * (self.subtarget.wave_slots() * self.simds() / waves)
                     .min(barriers)
                     .min(lds * doubled / lds_bytes.max(1))
         });
-        resident[0].max(resident[1]).div_ceil(self.simds()).clamp(1, self.wave_slots())
+        resident[0].max(resident[1]).div_ceil(self.simds()).clamp(1, self.subtarget.wave_slots())
     }
 
     /// The fewest waves that must fit on a SIMD together.
@@ -141,28 +132,14 @@ impl Limits<'_> {
         self.numbers("amdgpu-waves-per-eu")
             .next()
             .unwrap_or(0)
-            .clamp(implied, self.wave_slots().max(implied))
+            .clamp(implied, self.subtarget.wave_slots().max(implied))
     }
 
     /// How many VGPRs and how many AGPRs the function may use.
     pub fn vector_registers(&self) -> (u64, u64) {
         let has = |feature| self.subtarget.has(feature);
-        let unified = has(feature::GFX90A_INSTS) && has(feature::MAI_INSTS);
-        let per_lane = 64 / self.wave_size();
-        let (total, granule, addressable) = match self.subtarget.generation() {
-            _ if unified => (512, 8, 512),
-            generation if generation < Generation::Gfx10 => (256, 4, 256),
-            _ if has(feature::WITH_1024_ADDRESSABLE_VGPRS) => {
-                (512 * per_lane, 8 * per_lane, 512 * per_lane)
-            }
-            _ if has(feature::ALLOCATE1_5XVGPRS) => (768 * per_lane, 12 * per_lane, 256),
-            _ => (
-                512 * per_lane,
-                4 * per_lane * if has(feature::GFX10_3_INSTS) { 2 } else { 1 },
-                256,
-            ),
-        };
-        let most = (total / self.least_waves() / granule * granule).min(addressable);
+        let unified = self.subtarget.has_unified_vector_file();
+        let most = self.subtarget.vector_file().share(self.least_waves());
         let asked = self.numbers("amdgpu-num-vgpr").next().map(|count| count << u32::from(unified));
         let count = asked.filter(|asked| (1..=most).contains(asked)).unwrap_or(most);
         if !unified {

@@ -25,6 +25,7 @@ pub(crate) fn environment(
     let reserved = reserved(info, &Limits { subtarget: &subtarget, ir });
     let scratch_descriptor = info.register("scratchRSrcReg").unwrap_or(reg::PRIVATE_RSRC_REG);
     let no_signed_zeros = info.flag("noSignedZerosFPMath");
+    let owns_registers = info.flag("isEntryFunction") && info.number("dynamicVGPRBlockSize") == 0;
     let mode = info.record("mode");
     let mode = FloatMode {
         ieee: mode.flag("ieee"),
@@ -45,6 +46,7 @@ pub(crate) fn environment(
         scratch_descriptor,
         no_signed_zeros,
         optnone,
+        owns_registers,
     }
 }
 
