@@ -92,7 +92,10 @@ fn main() -> Result<ExitCode> {
         Vec::from_iter(tally.faults())
     };
     for failure in wanted {
-        kinds.entry((failure.fault.kind(), failure.before.passes[0].name())).or_default().push(failure);
+        kinds
+            .entry((failure.fault.kind(), failure.before.passes[0].name()))
+            .or_default()
+            .push(failure);
     }
     for failures in kinds.values_mut() {
         failures.sort_by_key(|failure| failure.before.size());

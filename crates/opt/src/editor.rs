@@ -7,10 +7,10 @@ use std::ops::Deref;
 use lanefold_mir::analysis::Users;
 use lanefold_mir::legality::{self, Narrowings};
 use lanefold_mir::{
-    Block, Constraint, Draft, Function, Inst, Instruction, Operand, Reg, RegFlags, RegOperand,
-    Trailer, VReg, VRegData, only_if, print_instruction,
+    Block, Constraint, Draft, Function, Inst, Instruction, LiveIn, Operand, Reg, RegFlags,
+    RegOperand, Trailer, VReg, VRegData, only_if, print_instruction,
 };
-use lanefold_target::{Opcode, OperandInfo, RegClass, op};
+use lanefold_target::{Opcode, OperandInfo, PhysReg, RegClass, op};
 use smallvec::SmallVec;
 
 use crate::{Change, DisabledRules, Log, Rule};
@@ -28,6 +28,13 @@ pub(crate) enum Step {
     Rename(VReg, VReg),
     /// A register gets another class, which the instruction that writes it must allow.
     Reclassify(VReg, RegClass),
+    /// A replacement that differs only in its physical registers. It may be in a bundle.
+    Relocate(Inst, Draft),
+    /// The first instruction goes to just before the second.
+    MoveBefore(Inst, Inst),
+    /// The entry at this position of a live-in list names another register.
+    RenameLiveIn(Block, usize, PhysReg),
+    AddLiveIn(Block, PhysReg),
 }
 
 pub(crate) struct Editor<'a> {
@@ -172,7 +179,15 @@ impl<'a> Editor<'a> {
                 only_if(self.subtarget().can_encode(draft.opcode) && !self.is_bundled(*inst))?;
                 legality::check(self, draft.view(), 0..draft.operands.len())
             }
-            Step::Remove(inst) => (!self.is_bundled(*inst)).then(Narrowings::new),
+            Step::Remove(inst) | Step::MoveBefore(inst, _) => {
+                (!self.is_bundled(*inst)).then(Narrowings::new)
+            }
+            Step::Relocate(inst, draft) => {
+                let old = self.inst(*inst).operands;
+                let moved = (0..old.len()).filter(|&at| old[at] != draft.operands[at]);
+                legality::check(self, draft.view(), moved)
+            }
+            Step::RenameLiveIn(..) | Step::AddLiveIn(..) => Some(Narrowings::new()),
             Step::Rename(from, to) => {
                 let class = self[*to]
                     .class()?
@@ -243,7 +258,10 @@ impl<'a> Editor<'a> {
             | Step::SetOperand(inst, ..)
             | Step::InsertBefore(inst, _)
             | Step::InsertAfter(inst, _)
+            | Step::Relocate(inst, _)
+            | Step::MoveBefore(inst, _)
             | Step::Remove(inst) => Some(inst),
+            Step::RenameLiveIn(..) | Step::AddLiveIn(..) => None,
             Step::Rename(register, _) | Step::Reclassify(register, _) => self[register].only_def(),
         }
     }
@@ -275,13 +293,22 @@ impl<'a> Editor<'a> {
             }
             return;
         }
+        match *step {
+            Step::RenameLiveIn(block, position, reg) => {
+                self.function[block].live_ins[position].reg = reg
+            }
+            Step::AddLiveIn(block, reg) => {
+                self.function[block].live_ins.push(LiveIn { reg, lanes: u64::MAX })
+            }
+            _ => {}
+        }
         let Some(inst) = self.anchor(step) else { return };
         if !matches!(step, Step::InsertBefore(..) | Step::InsertAfter(..)) {
             self.log.credit(rule, self.function, inst, 1);
             change.iter_mut().for_each(|change| change.removed.push(print_instruction(self, inst)));
         }
         let result = match step {
-            Step::Replace(_, draft) => {
+            Step::Replace(_, draft) | Step::Relocate(_, draft) => {
                 self.note_uses(inst, draft, true);
                 self.function.replace(inst, draft.view());
                 inst
@@ -299,7 +326,12 @@ impl<'a> Editor<'a> {
                 self.function.set_class(*register, *class);
                 inst
             }
-            Step::Remove(_) | Step::Rename(..) => return self.function.remove(inst),
+            Step::MoveBefore(_, before) => {
+                self.function.move_before(inst, *before);
+                inst
+            }
+            Step::Remove(_) => return self.function.remove(inst),
+            Step::Rename(..) | Step::RenameLiveIn(..) | Step::AddLiveIn(..) => return,
         };
         self.log.credit(rule, self.function, result, -1);
         if let Some(change) = change {

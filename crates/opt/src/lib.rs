@@ -10,6 +10,7 @@ mod control_flow;
 mod dead_code;
 mod disabled;
 mod editor;
+mod encodings;
 mod exec;
 mod fold;
 mod log;

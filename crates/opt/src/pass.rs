@@ -8,7 +8,9 @@ use lanefold_target::{UnknownName, op};
 
 use crate::disabled::DisabledRules;
 use crate::editor::Editor;
-use crate::{Change, Log, Rule, combine, control_flow, dead_code, exec, fold, pre_ra, shrink};
+use crate::{
+    Change, Log, Rule, combine, control_flow, dead_code, encodings, exec, fold, pre_ra, shrink,
+};
 
 /// What flags change about the passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +42,8 @@ pub enum Pass {
     OptimizeExecMasking,
     /// Replaces a few instructions in SSA form by fewer or cheaper ones. llc has no such pass.
     Combine,
+    /// Chooses shorter encodings and pairs after register allocation, and renames registers for them.
+    Encodings,
     /// Removes instructions that do nothing.
     DeadCodeElimination,
     /// Changes nothing.
@@ -48,13 +52,14 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Pass; 8] = [
+    pub const ALL: [Pass; 9] = [
         Pass::FoldOperands,
         Pass::ShrinkInstructions,
         Pass::LowerControlFlow,
         Pass::OptimizeExecMaskingPreRa,
         Pass::OptimizeExecMasking,
         Pass::Combine,
+        Pass::Encodings,
         Pass::DeadCodeElimination,
         Pass::None,
     ];
@@ -69,6 +74,7 @@ impl Pass {
             Pass::OptimizeExecMasking => "si-optimize-exec-masking",
             Pass::DeadCodeElimination => "dead-mi-elimination",
             Pass::Combine => "lanefold-combine",
+            Pass::Encodings => "lanefold-encodings",
             Pass::None => "none",
         }
     }
@@ -90,7 +96,11 @@ impl Pass {
         if properties.has_generic_registers {
             &[]
         } else if properties.no_vregs {
-            if is_final() { &[] } else { &[Pass::OptimizeExecMasking, Pass::ShrinkInstructions] }
+            if is_final() {
+                &[]
+            } else {
+                &[Pass::OptimizeExecMasking, Pass::ShrinkInstructions, Pass::Encodings]
+            }
         } else if properties.is_ssa {
             &[
                 Pass::FoldOperands,
@@ -125,6 +135,7 @@ impl Pass {
             Pass::OptimizeExecMasking => exec::run(editor),
             Pass::DeadCodeElimination => dead_code::run(editor),
             Pass::Combine => combine::run(editor),
+            Pass::Encodings => encodings::run(editor),
             Pass::None => {}
         }
         editor.has_changed

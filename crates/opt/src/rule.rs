@@ -175,6 +175,40 @@ rules! {
     /// A compare and `s_and_saveexec` become `v_cmpx`.
     CompareExec = "compare-exec",
 
+    [Encodings]
+    /// A mask or carry moves into VCC, or makes way for one that saves more there.
+    MaskInVcc = "mask-in-vcc",
+    /// A carry-out that nothing reads goes to VCC while that is free, for the 32-bit encoding.
+    UnusedCarry = "unused-carry",
+    /// A mask is inverted, so that more of its selects fit the 32-bit encoding.
+    InvertMask = "invert-mask",
+    /// A 64-bit encoding that LLVM leaves, such as that of `v_cmpx`, becomes the 32-bit one.
+    LateShortEncoding = "late-short-encoding",
+    /// Under `nnan`, a subtraction or a constant takes over a `neg` modifier.
+    MoveNegation = "move-negation",
+    /// A result shares its register with a source, for `v_fmac`, `s_addk`, `s_mulk` or `s_bitset`.
+    InPlace = "in-place",
+    /// A scalar select of a 16-bit constant becomes `s_cmovk`, with its compare inverted if need be.
+    ConditionalMove = "conditional-move",
+    /// A scalar move of a literal becomes an operation on two inline constants.
+    ComputeConstant = "compute-constant",
+    /// A scalar mask, field or sum takes another opcode that needs no literal.
+    ScalarWithoutLiteral = "scalar-without-literal",
+    /// A literal is read from a register that already holds it.
+    HeldLiteral = "held-literal",
+    /// A literal that at least five instructions repeat is kept in a spare SGPR.
+    SharedLiteral = "shared-literal",
+    /// On gfx12, a scalar value moves to an SGPR whose writes need no `s_wait_alu`.
+    UnwatchedSgpr = "unwatched-sgpr",
+    /// A short-lived value moves out of a VGPR that was in use just before, so it can start earlier.
+    OwnRegister = "own-register",
+    /// An ALU instruction goes ahead of others, to make a pair or to fill a wait.
+    Reorder = "reorder",
+    /// A value moves to a VGPR in another bank, so that two instructions can be a pair.
+    DualBanks = "dual-banks",
+    /// Two vector instructions become one `v_dual_*`.
+    DualIssue = "dual-issue",
+
     [DeadCodeElimination]
     /// An instruction with no effect and no result that is read goes.
     DeadCode = "dead-code",

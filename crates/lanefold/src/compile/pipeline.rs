@@ -37,12 +37,12 @@ const POINTS: [Point; 3] = [
     Point {
         name: "allocated",
         after: ("si-shrink-instructions", 1),
-        takes: &[Pass::DeadCodeElimination, Pass::ShrinkInstructions],
+        takes: &[Pass::DeadCodeElimination, Pass::ShrinkInstructions, Pass::Encodings],
     },
     Point {
         name: "scheduled",
         after: ("xray-instrumentation", 0),
-        takes: &[Pass::ShrinkInstructions],
+        takes: &[Pass::ShrinkInstructions, Pass::Encodings],
     },
 ];
 
@@ -110,6 +110,7 @@ impl Pipeline {
         let (pass, instance) = (Pass::ShrinkInstructions.name(), Some(0));
         self.stages
             .push((Pass::Combine, Hook { pass, instance, ..hook(Pass::Combine, Side::Before) }));
+        self.add_after(Pass::Encodings, &POINTS[2]);
     }
 
     fn replace(&mut self, pass: Pass, side: Side) {
@@ -126,10 +127,14 @@ impl Pipeline {
         if pass != Pass::None && !point.takes.contains(&pass) {
             return Err(Error::new(format_args!("`{pass}` cannot run at `{name}`")));
         }
-        let (title, instance) = (format!("{pass}@{name}"), Some(point.after.1));
+        self.add_after(pass, point);
+        Ok(())
+    }
+
+    fn add_after(&mut self, pass: Pass, point: &Point) {
+        let (title, instance) = (format!("{pass}@{}", point.name), Some(point.after.1));
         self.stages
             .push((pass, Hook { pass: point.after.0, instance, title, ..hook(pass, Side::After) }));
-        Ok(())
     }
 
     /// Optimizes each function that the plugin sends, until the compiler has finished. Gives the

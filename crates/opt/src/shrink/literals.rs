@@ -2,18 +2,20 @@
 //! earlier passes.
 
 use lanefold_mir::legality::is_literal;
-use lanefold_mir::{Inst, Operand, only_if};
-use lanefold_target::{Bank, Name, Opcode, feature, op};
+use lanefold_mir::{Draft, Function, Inst, Instruction, Operand, only_if};
+use lanefold_target::{Bank, Name, Opcode, Subtarget, feature, op};
 
 use crate::Rule;
 use crate::editor::Editor;
 
 /// The 32-bit literal at `position`.
-pub(super) fn literal(editor: &Editor, inst: Inst, position: usize) -> Option<i32> {
-    editor.inst(inst).operands[position]
-        .imm()
-        .filter(|&value| !editor.subtarget().is_inline_32(value))
-        .map(|value| value as i32)
+pub(crate) fn literal(
+    subtarget: &Subtarget,
+    instruction: Instruction,
+    position: usize,
+) -> Option<i32> {
+    let value = instruction.operands[position].imm()?;
+    (!subtarget.is_inline_32(value)).then_some(value as i32)
 }
 
 fn move_as(editor: &mut Editor, rule: Rule, inst: Inst, opcode: Opcode, source: i32) -> Option<()> {
@@ -25,7 +27,7 @@ fn move_as(editor: &mut Editor, rule: Rule, inst: Inst, opcode: Opcode, source: 
 /// `V_MOV_B32 0x80000000` becomes `V_BFREV_B32 1`, and `V_MOV_B32 -65` becomes `V_NOT_B32 64`.
 #[inline]
 pub(super) fn vector_move(editor: &mut Editor, inst: Inst) -> Option<()> {
-    let value = literal(editor, inst, 1)?;
+    let value = literal(editor.subtarget(), editor.inst(inst), 1)?;
     let forms = [(op::V_NOT_B32_e32, !value), (op::V_BFREV_B32_e32, value.reverse_bits())];
     let (opcode, source) =
         forms.into_iter().find(|&(_, source)| editor.subtarget().is_inline_32(source.into()))?;
@@ -36,7 +38,7 @@ pub(super) fn vector_move(editor: &mut Editor, inst: Inst) -> Option<()> {
 #[inline]
 pub(super) fn scalar_move(editor: &mut Editor, inst: Inst) -> Option<()> {
     editor.inst(inst).operands[0].phys()?;
-    let value = literal(editor, inst, 1)?;
+    let value = literal(editor.subtarget(), editor.inst(inst), 1)?;
     if i16::try_from(value).is_ok() {
         return move_as(editor, Rule::Sopk, inst, op::S_MOVK_I32, value);
     }
@@ -62,10 +64,18 @@ fn literal_forms(opcode: Opcode) -> Option<[Opcode; 2]> {
 /// bytes less.
 #[inline]
 pub(super) fn multiply_add(editor: &mut Editor, inst: Inst) -> Option<()> {
-    let [with_addend, with_factor] = literal_forms(editor.opcode(inst))
-        .filter(|_| editor.subtarget().has(feature::VOP3_LITERAL))?;
-    let instruction = editor.inst(inst);
-    let opcode = instruction.opcode;
+    let draft = with_literal_built_in(editor, editor.inst(inst))?;
+    editor.replace(Rule::LiteralMultiplyAdd, inst, draft)
+}
+
+#[inline]
+pub(crate) fn with_literal_built_in(
+    function: &Function,
+    instruction: Instruction,
+) -> Option<Draft> {
+    let (opcode, subtarget) = (instruction.opcode, function.subtarget());
+    let [with_addend, with_factor] =
+        literal_forms(opcode).filter(|_| subtarget.has(feature::VOP3_LITERAL))?;
     let is_modified = opcode.sources().any(|position| instruction.modifiers(position) != 0)
         || [Name::CLAMP, Name::OMOD, Name::OP_SEL].iter().any(|&name| instruction.field(name) != 0);
     only_if(!is_modified)?;
@@ -75,11 +85,11 @@ pub(super) fn multiply_add(editor: &mut Editor, inst: Inst) -> Option<()> {
     let is_vector = |position| {
         operand(position)
             .reg()
-            .is_some_and(|register| editor.bank_of(register.reg) == Some(Bank::Vector))
+            .is_some_and(|register| function.bank_of(register.reg) == Some(Bank::Vector))
     };
     let is_constant = |position: usize| {
         operand(position).imm().is_some()
-            && is_literal(editor.subtarget(), &opcode.operands()[position], operand(position))
+            && is_literal(subtarget, &opcode.operands()[position], operand(position))
     };
     let (form, [first, second]) =
         [[a, b], [b, a]].into_iter().find_map(|[first, second]| match () {
@@ -87,9 +97,6 @@ pub(super) fn multiply_add(editor: &mut Editor, inst: Inst) -> Option<()> {
             () if is_vector(c) && is_constant(second) => Some((with_factor, [first, second])),
             () => None,
         })?;
-    let draft = editor
-        .draft(form, [0, first, second, c].map(operand))
-        .with_flags(instruction.flags)
-        .keeping_implicit_of(instruction);
-    editor.replace(Rule::LiteralMultiplyAdd, inst, draft)
+    let draft = Draft::new(subtarget, form, [0, first, second, c].map(operand));
+    Some(draft.with_flags(instruction.flags).keeping_implicit_of(instruction))
 }

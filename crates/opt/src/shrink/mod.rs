@@ -12,7 +12,9 @@ mod vector;
 use lanefold_mir::Inst;
 use lanefold_target::{Kind, op};
 
-pub(crate) use vector::short_form;
+pub(crate) use literals::{literal, with_literal_built_in};
+pub(crate) use scalar::{accumulating_form, bits_form};
+pub(crate) use vector::{has_short_shape, mask_operands, short_form};
 
 use crate::editor::Editor;
 

@@ -52,7 +52,7 @@ fn short_opcode(function: &Function, opcode: Opcode) -> Option<Opcode> {
 
 /// The scalar result and the mask or carry that is read, which the short encoding does not name.
 #[inline]
-fn mask_operands(instruction: Instruction) -> [Option<RegOperand>; 2] {
+pub(crate) fn mask_operands(instruction: Instruction) -> [Option<RegOperand>; 2] {
     let is_accumulator = instruction
         .opcode
         .source(2)
@@ -63,7 +63,7 @@ fn mask_operands(instruction: Instruction) -> [Option<RegOperand>; 2] {
 
 /// Whether it fits the short encoding, once its masks are in VCC.
 #[inline]
-fn has_short_shape(function: &Function, instruction: Instruction) -> bool {
+pub(crate) fn has_short_shape(function: &Function, instruction: Instruction) -> bool {
     let opcode = instruction.opcode;
     let is_vector = |operand: Operand| {
         operand.reg().is_some_and(|register| function.bank_of(register.reg) == Some(Bank::Vector))
