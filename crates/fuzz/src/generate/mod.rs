@@ -82,6 +82,9 @@ fn header(seed: u64, stage: Stage, rng: &mut Rng) -> String {
         text += "  - { id: 1, size: 4096, alignment: 16 }\n";
     }
     text += "machineFunctionInfo:\n  scratchRSrcReg: '$sgpr96_sgpr97_sgpr98_sgpr99'\n";
+    if stage == Stage::Physical && seed % 3 != 0 {
+        text += "  isEntryFunction: true\n";
+    }
     // Output modifiers work only without IEEE mode and denormal results.
     let percent_set = [0, 0, 50, 100][rng.usize(..4)];
     let bits = [

@@ -3,6 +3,7 @@
 mod accumulators;
 mod allocated;
 mod chains;
+mod encodings;
 mod folds;
 mod masks;
 
@@ -59,6 +60,16 @@ impl<'c> Builder<'c> {
                 Self::scalar_with_literal,
                 Self::literal_move,
                 Self::literal_multiply_add,
+                Self::competing_masks,
+                Self::competing_masks,
+                Self::discarded_carry,
+                Self::negated_source,
+                Self::scalar_special_literal,
+                Self::scalar_special_literal,
+                Self::repeated_literal,
+                Self::alu_chains,
+                Self::alu_chains,
+                Self::alu_chains,
                 Self::image_load,
                 Self::memory_access,
                 Self::carry_chain,
