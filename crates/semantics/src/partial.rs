@@ -37,19 +37,30 @@ impl Bits {
 
 impl Op {
     /// Its result of `width` bits, where `bits` are those of `sources`.
+    #[inline]
     pub fn evaluate_partly(self, width: u32, sources: &[Word], bits: &[Bits]) -> Bits {
-        let with = |pick: &dyn Fn(usize) -> u64| {
-            let word = |number: usize| Word::constant(pick(number), sources[number].width());
-            let words: [Word; 4] =
-                std::array::from_fn(|number| word(number.min(sources.len() - 1)));
-            self.evaluate(width, &words[..sources.len()])
-        };
+        let value = self.evaluate_bits(width, sources, |number| bits[number].value);
+        let is_known = bits.iter().all(|bits| bits.unknown == 0);
+        Bits { value, unknown: if is_known { 0 } else { self.unknown_bits(width, sources, bits) } }
+    }
+
+    /// Its result if each of `sources` had the bits that `pick` gives for its number.
+    #[inline]
+    fn evaluate_bits(self, width: u32, sources: &[Word], pick: impl Fn(usize) -> u64) -> u64 {
+        let mut words = [Word::truth(false); 4];
+        for (number, source) in sources.iter().enumerate() {
+            words[number] = Word::constant(pick(number), source.width());
+        }
+        self.evaluate(width, &words[..sources.len()])
+    }
+
+    fn unknown_bits(self, width: u32, sources: &[Word], bits: &[Bits]) -> u64 {
+        let with = |pick: &dyn Fn(usize) -> u64| self.evaluate_bits(width, sources, pick);
         let (a, b) = (bits[0], bits[bits.len() - 1]);
         let [most_a, most_b] = [a, b].map(|bits| bits.value | bits.unknown);
         let up_to =
             |most: Option<u64>| most.map_or(u64::MAX, |most| ones(64 - most.leading_zeros()));
         let unknown = match self {
-            _ if bits.iter().all(|bits| bits.unknown == 0) => 0,
             Op::And => (a.unknown | b.unknown) & most_a & most_b,
             Op::Or => (a.unknown | b.unknown) & (!a.value | a.unknown) & (!b.value | b.unknown),
             Op::Xor | Op::Not => a.unknown | b.unknown,
@@ -76,7 +87,7 @@ impl Op {
             Op::Min { signed: false } => up_to(Some(most_a.min(most_b))),
             _ => u64::MAX,
         };
-        Bits { value: with(&|number| bits[number].value), unknown: unknown & ones(width) }
+        unknown & ones(width)
     }
 }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use lanefold_mir::{Block, Function, Inst, Operand, RegFlags, RegOperand, print_register};
-use lanefold_target::{Opcode, PhysReg, Property, UnitSet, op, reg};
+use lanefold_target::{Kind, Opcode, PhysReg, Property, UnitSet, op, reg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -140,11 +140,22 @@ impl<'f> Program<'f> {
         let (function, steps) = (self.function, &self.steps[start..]);
         let is_copy = |step: &&Step| {
             let instruction = function.inst(step.inst);
-            matches!(instruction.opcode, op::COPY | op::REG_SEQUENCE | op::IMPLICIT_DEF)
-                && instruction.reg(0).is_some_and(|result| result.reg.virt().is_some())
-                && instruction.reg(1).is_none_or(|source| {
-                    source.is(RegFlags::IMPLICIT) || source.reg.virt().is_some()
-                })
+            let is_virtual = |operand: RegOperand| {
+                operand.is(RegFlags::IMPLICIT) || operand.reg.virt().is_some()
+            };
+            match instruction.opcode {
+                op::COPY | op::REG_SEQUENCE | op::IMPLICIT_DEF => {
+                    instruction.regs().all(is_virtual)
+                }
+                // Scalar code between them does not care.
+                opcode => {
+                    opcode.is(Kind::SALU)
+                        && !opcode.has(Property::SIDE_EFFECTS | Property::TERMINATOR)
+                        && instruction
+                            .regs()
+                            .all(|operand| !operand.overlaps(RegOperand::read(reg::EXEC)))
+                }
+            }
         };
         let copies = steps.iter().take_while(is_copy).count();
         let Some(&Step { inst, .. }) =

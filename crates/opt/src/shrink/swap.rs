@@ -73,13 +73,17 @@ pub(super) fn run(editor: &mut Editor, first: Inst) -> Option<()> {
     editor.commit(Rule::Swap, &steps)
 }
 
-/// Removes a move. A tuple that it claims to write must still count as written there.
+/// Removes a move. A tuple that it claims to write must still count as written there, and keep the
+/// value that the swap has put into it.
 fn removal(editor: &Editor, inst: Inst) -> Vec<Step> {
     let declare = |tuple: RegOperand| {
-        Step::InsertBefore(
-            inst,
-            editor.draft(op::IMPLICIT_DEF, [RegOperand::write(tuple.reg).into()]),
-        )
+        let mut draft = editor.draft(op::IMPLICIT_DEF, [RegOperand::write(tuple.reg).into()]);
+        if tuple.reg.phys().is_some()
+            && editor.inst(inst).reg(0).is_some_and(|moved| moved.overlaps(tuple))
+        {
+            draft.operands.push(RegOperand::read(tuple.reg).with(RegFlags::IMPLICIT).into());
+        }
+        Step::InsertBefore(inst, draft)
     };
     editor.inst(inst).defs().skip(1).map(declare).chain([Step::Remove(inst)]).collect()
 }
