@@ -29,6 +29,19 @@ impl Builder<'_> {
         Some(())
     }
 
+    pub(super) fn compare_into_exec(&mut self) -> Option<()> {
+        only_if(self.is_at_least(Generation::Gfx10))?;
+        let opcode = self.pick(&[op::V_CMPX_LT_I32_nosdst_e64, op::V_CMPX_GE_F32_nosdst_e64]);
+        let saved = self.fresh_mask();
+        self.emit(self.for_wave("S_MOV_B#"), &[saved.into(), self.exec().into()]);
+        let bank = self.pick(&[Bank::Scalar, Bank::Vector]);
+        let sources = [self.input(Bank::Vector, 32), self.input(bank, 32)];
+        self.build(opcode, &[(Name::SRC0, sources[0].into()), (Name::SRC1, sources[1].into())])?;
+        self.store();
+        self.emit(self.for_wave("S_MOV_B#"), &[self.exec().into(), saved.into()]);
+        Some(())
+    }
+
     /// A 64-bit add whose last carry goes to the null register.
     pub(super) fn discarded_carry(&mut self) -> Option<()> {
         only_if(self.has(feature::GFX10_3_INSTS))?;
@@ -38,13 +51,19 @@ impl Builder<'_> {
         self.gap();
         let null = if self.subtarget.is_wave32() { reg::SGPR_NULL } else { reg::SGPR_NULL64 };
         let null = RegOperand::read(null);
-        let high = self.build(op::V_ADDC_U32_e64, &[(Name::SDST, null.into()), (Name::SRC2, carry.into())]);
+        let high = self
+            .build(op::V_ADDC_U32_e64, &[(Name::SDST, null.into()), (Name::SRC2, carry.into())]);
         self.pool.retain(|held| held.register != null);
         high.map(drop)
     }
 
     pub(super) fn negated_source(&mut self) -> Option<()> {
-        let opcode = self.pick(&[op::V_ADD_F32_e64, op::V_SUB_F32_e64, op::V_MUL_F32_e64, op::V_FMA_F32_e64]);
+        let opcode = self.pick(&[
+            op::V_ADD_F32_e64,
+            op::V_SUB_F32_e64,
+            op::V_MUL_F32_e64,
+            op::V_FMA_F32_e64,
+        ]);
         let signs = [Name::SRC0_MODIFIERS, Name::SRC1_MODIFIERS];
         let signs = signs.map(|name| (name, Operand::Imm(self.pick(&[0, NEG]))));
         let inst = self.build(opcode, &signs)?;
@@ -100,7 +119,18 @@ impl Builder<'_> {
     /// Short chains of ALU instructions that reuse their registers, and that can often be paired.
     pub(super) fn alu_chains(&mut self) -> Option<()> {
         only_if(self.is_at_least(Generation::Gfx11) || self.has(feature::GFX940_INSTS))?;
-        let opcodes = [op::V_MUL_F32_e32, op::V_SUB_F32_e32, op::V_FMAC_F32_e32, op::V_FMAMK_F32, op::V_FMAAK_F32, op::V_MOV_B32_e32, op::V_AND_B32_e32, op::V_LSHLREV_B32_e32, op::V_CNDMASK_B32_e32, op::V_RCP_F32_e32];
+        let opcodes = [
+            op::V_MUL_F32_e32,
+            op::V_SUB_F32_e32,
+            op::V_FMAC_F32_e32,
+            op::V_FMAMK_F32,
+            op::V_FMAAK_F32,
+            op::V_MOV_B32_e32,
+            op::V_AND_B32_e32,
+            op::V_LSHLREV_B32_e32,
+            op::V_CNDMASK_B32_e32,
+            op::V_RCP_F32_e32,
+        ];
         let (scalar, vector) = (self.temporary(Bank::Scalar), self.temporary(Bank::Vector));
         for _ in 0..self.rng.u8(2..5) {
             let mut source = self.value(Bank::Vector, 32);

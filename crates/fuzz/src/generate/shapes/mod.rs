@@ -62,6 +62,7 @@ impl<'c> Builder<'c> {
                 Self::literal_multiply_add,
                 Self::competing_masks,
                 Self::competing_masks,
+                Self::compare_into_exec,
                 Self::discarded_carry,
                 Self::negated_source,
                 Self::scalar_special_literal,

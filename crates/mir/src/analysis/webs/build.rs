@@ -3,11 +3,15 @@
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use lanefold_target::{Bank, Kind, OpcodeMap, PhysReg, Property, Trait, UnitSet, dword, op, reg};
+use lanefold_target::{Bank, PhysReg, UnitSet, dword, op, reg};
+use rustc_hash::FxHashSet;
 
+use super::operands::{
+    can_follow, crosses_lanes, exec_change, is_clause, keeps_a_half, pins_all, shows_sources,
+};
 use super::{Busy, END, Mention, Point, Site, Span, WebData, Webs, named};
 use crate::analysis::changes_exec;
-use crate::{Block, Function, Inst, InstFlags, Instruction, LiveIn, Operand, RegFlags, RegOperand};
+use crate::{Block, Function, Inst, InstFlags, LiveIn, Operand, RegFlags, RegOperand};
 
 /// A value is one [`Span`], and goes by its number.
 struct Builder<'a> {
@@ -25,8 +29,14 @@ struct Builder<'a> {
     passed: Vec<u32>,
     clobbers: Vec<(Point, &'a UnitSet)>,
     point: Point,
-    /// When lanes were last switched off in this block.
+    /// When lanes were last switched off in this block, and on.
     narrowed: Point,
+    widened: Point,
+    /// The values that nothing has written, and those whose bits may be seen.
+    stale: Vec<u32>,
+    shown: Vec<u32>,
+    /// The dwords whose stale bits may be seen.
+    frozen: [bool; dword::COUNT],
 }
 
 impl Webs {
@@ -53,6 +63,10 @@ impl Webs {
             clobbers: Vec::new(),
             point: 0,
             narrowed: 0,
+            widened: 0,
+            stale: Vec::new(),
+            shown: Vec::new(),
+            frozen: [false; dword::COUNT],
         };
         for block in function.blocks() {
             let listed = function[block].live_ins.iter().flat_map(|&live_in| live_dwords(live_in));
@@ -71,54 +85,6 @@ fn live_dwords(live_in: LiveIn) -> impl Iterator<Item = usize> {
     let dwords = live_in.reg.dwords().unwrap_or_default();
     let (first, is_single) = (dwords.start, dwords.len() == 1);
     dwords.filter(move |dword| is_single || live_in.lanes >> (2 * (dword - first)) & 3 != 0)
-}
-
-/// Whether `head` starts a bundle of independent memory accesses, and lists each of their results.
-fn is_clause(function: &Function, head: Inst) -> bool {
-    let members = function.code_after(head).map(|inst| function.inst(inst));
-    let mut members = members.take_while(|member| member.flags.contains(InstFlags::IN_BUNDLE));
-    let results = members.clone().flat_map(|member| member.defs().map(|result| result.reg));
-    function.opcode(head) == op::BUNDLE
-        && results.eq(function.inst(head).defs().map(|result| result.reg))
-        && members.all(|member| {
-            member.opcode.has(Property::MAY_LOAD | Property::MAY_STORE)
-                && !member.regs().any(|used| used.is(RegFlags::INTERNAL))
-        })
-}
-
-/// Whether each register of an instruction is chosen by something other than the allocator.
-fn pins_all(function: &Function, instruction: Instruction) -> bool {
-    let opcode = instruction.opcode;
-    instruction.is_inline_asm()
-        || opcode.has(Property::CALL | Property::RETURN | Property::INDIRECT_BRANCH)
-        || opcode.has_trait(Trait::VOPD)
-        // A pseudo may become several instructions, which write before they have read.
-        || function.subtarget().base_size(opcode) == 0 && !opcode.has(Property::META)
-        || opcode.is(Kind::SPILL | Kind::MAI | Kind::WMMA | Kind::SWMMAC)
-        // Indexing reaches registers that no operand names.
-        || opcode.is(Kind::VALU | Kind::SALU) && opcode.implicit_uses().contains(&reg::M0)
-}
-
-/// Whether it may see lanes of a VGPR that were off when the VGPR was last written.
-fn crosses_lanes(instruction: Instruction) -> bool {
-    let opcode = instruction.opcode;
-    opcode.is(Kind::DPP | Kind::VINTERP | Kind::VINTRP | Kind::LDSDIR)
-        || opcode.has(Property::CONVERGENT)
-            && !opcode.is(Kind::VOPC)
-            && !opcode.has(Property::COMPARE)
-}
-
-/// Whether an implicit operand can follow its web: it restates a tuple that an explicit operand is
-/// part of, or it is a mask that the long encoding would name.
-fn can_follow(instruction: Instruction, position: usize, operand: RegOperand) -> bool {
-    let opcode = instruction.opcode;
-    if position < instruction.operands.len() - instruction.extra_implicit().len() {
-        return opcode.is(Kind::VOP2 | Kind::VOPC) && opcode.mapped(OpcodeMap::ToE64).is_some();
-    }
-    let mut explicit = instruction.regs().filter(|other| !other.is(RegFlags::IMPLICIT));
-    opcode.is(Kind::VALU | Kind::SALU)
-        && !instruction.reads(reg::M0)
-        && explicit.any(|other| other.overlaps(operand))
 }
 
 impl<'a> Builder<'a> {
@@ -148,6 +114,7 @@ impl<'a> Builder<'a> {
     fn extend(&mut self, dword: usize, point: Point) -> u32 {
         let value = self.current[dword];
         let Some(span) = self.webs.spans.get_mut(value as usize) else {
+            self.stale.push(self.parents.len() as u32);
             return self.begin(dword, point);
         };
         span.points.end = span.points.end.max(point + 1);
@@ -176,7 +143,7 @@ impl<'a> Builder<'a> {
     fn block(&mut self, block: Block) {
         let function = self.function;
         let start = self.point;
-        (self.current, self.narrowed) = ([END; dword::COUNT], 0);
+        (self.current, self.narrowed, self.widened) = ([END; dword::COUNT], 0, 0);
         self.entries[block].1 = self.parents.len() as u32;
         for number in 0..self.entries[block].0.len() {
             self.begin(self.entries[block].0[number].into(), start);
@@ -259,7 +226,6 @@ impl<'a> Builder<'a> {
             let dwords = register.dwords()?;
             let pins = pins_all
                 || operand.reg == reg::SRC_VCCZ.into()
-                || register.bank() == Bank::Vector && crosses_lanes(instruction)
                 || operand.is(RegFlags::IMPLICIT) && !can_follow(instruction, position, operand);
             Some((position, operand, register, dwords, pins))
         })
@@ -269,12 +235,23 @@ impl<'a> Builder<'a> {
         let (function, point) = (self.function, self.point);
         let instruction = function.inst(inst);
         let pins_all = is_sealed || pins_all(function, instruction);
+        let (is_shown, crosses_lanes) = (shows_sources(instruction), crosses_lanes(instruction));
         let mut tied = 0u64;
-        for (position, _, register, dwords, pins) in self.operands(inst, false, pins_all) {
+        for (position, operand, register, dwords, pins) in self.operands(inst, false, pins_all) {
             tied |= instruction.tied_result(position).map_or(0, |result| 1 << result.min(63));
-            if let Some(value) = self.join(dwords, |this, dword| this.extend(dword, point)) {
-                self.mention(Site::Read(inst), register, value, pins);
-            }
+            let matters = !operand.is(RegFlags::UNDEF) && (pins || !operand.is(RegFlags::IMPLICIT));
+            let is_vector = register.bank() == Bank::Vector;
+            let value = self.join(dwords, |this, dword| {
+                let value = this.extend(dword, point);
+                let written = this.webs.spans[value as usize].points.start;
+                let has_new_lanes = written % 2 == 1 && written < this.widened;
+                this.frozen[dword] |= matters && is_vector && (crosses_lanes || has_new_lanes);
+                this.shown.extend((matters && is_shown).then_some(value));
+                value
+            });
+            value
+                .into_iter()
+                .for_each(|value| self.mention(Site::Read(inst), register, value, pins));
         }
         for operand in instruction.operands {
             if let Operand::Mask(mask) = *operand {
@@ -286,30 +263,34 @@ impl<'a> Builder<'a> {
         let first_extra = instruction.operands.len() - instruction.extra_implicit().len();
         for (position, operand, register, dwords, pins) in self.operands(inst, true, pins_all) {
             // An added implicit result only says that a tuple counts as written.
+            let is_vector = register.bank() == Bank::Vector;
+            let is_half = register.units().len() % 2 == 1
+                || is_vector && keeps_a_half(function.subtarget(), instruction);
             let keeps_some = tied >> position.min(63) & 1 != 0
                 || is_conditional
                 || position >= first_extra
-                || register.units().len() % 2 == 1;
+                || is_half;
             let from = if operand.is(RegFlags::EARLY_CLOBBER) { point } else { point + 1 };
             let value = self.join(dwords, |this, dword| {
                 let old = this.webs.spans.get(this.current[dword] as usize).map(|old| &old.points);
                 // Lanes that are off keep the old value.
-                let goes_on = old.is_some_and(|old| {
-                    old.end > from || dword >= dword::VGPRS.start && old.start < this.narrowed
-                });
+                let is_masked = is_vector && this.narrowed > 0;
+                let goes_on =
+                    old.is_some_and(|old| old.end > from || is_masked && old.start < this.narrowed);
+                this.frozen[dword] |= old.is_none() && (is_half || is_masked);
                 if !keeps_some && !goes_on {
                     this.begin(dword, from);
                 }
                 this.extend(dword, point + 1)
             });
-            value
-                .into_iter()
-                .for_each(|value| self.mention(Site::Write(inst), register, value, pins));
+            value.into_iter().for_each(|value| {
+                self.mention(Site::Write(inst), register, value, pins || crosses_lanes && is_vector)
+            });
         }
-        let only_adds_lanes = matches!(instruction.opcode, op::S_OR_B32 | op::S_OR_B64)
-            && instruction.reads(function.subtarget().exec());
-        if changes_exec(function, inst) && !only_adds_lanes {
-            self.narrowed = point + 2;
+        if changes_exec(function, inst) {
+            let [narrows, widens] = exec_change(function.subtarget(), instruction);
+            self.narrowed = if narrows { point + 2 } else { self.narrowed };
+            self.widened = if widens { point + 2 } else { self.widened };
         }
         self.point += 2;
     }
@@ -319,6 +300,24 @@ impl<'a> Builder<'a> {
         lost_dwords(preserved).for_each(|dword| self.current[dword] = END);
     }
 
+    fn freeze_shown_stale_values(&mut self) {
+        let (stale, shown) = (std::mem::take(&mut self.stale), std::mem::take(&mut self.shown));
+        let mut place = |value: u32| (self.root(value), self.webs.spans[value as usize].dword);
+        let stale_places: FxHashSet<_> = stale.iter().map(|&value| place(value)).collect();
+        let suspects: Vec<_> = shown
+            .into_iter()
+            .filter(|_| !stale.is_empty())
+            .map(|value| (value, place(value)))
+            .collect();
+        for (value, place) in suspects.into_iter().filter(|(_, place)| stale_places.contains(place))
+        {
+            // One that an instruction has not begun by writing it is stale itself, or is live-in.
+            let is_written = self.webs.spans[value as usize].points.start % 2 == 1
+                && stale.binary_search(&value).is_err();
+            self.frozen[usize::from(place.1)] |= !is_written;
+        }
+    }
+
     fn finish(mut self) -> Webs {
         for (block, start) in std::mem::take(&mut self.edges) {
             let (count, first) = (self.entries[block].0.len(), self.entries[block].1);
@@ -326,6 +325,8 @@ impl<'a> Builder<'a> {
                 self.unite(first + number as u32, self.passed[start + number]);
             }
         }
+        self.freeze_shown_stale_values();
+        let frozen = self.frozen;
         let Builder { function, mut webs, parents: mut numbers, pinned, clobbers, point, .. } =
             self;
         // A parent comes before its children, so it has been replaced by its web's number by then.
@@ -341,7 +342,7 @@ impl<'a> Builder<'a> {
         untouchable.union_with(&environment.restored);
         let mut is_untouchable = [false; dword::COUNT];
         for (dword, register) in dword::all() {
-            is_untouchable[dword] = untouchable.overlaps(register);
+            is_untouchable[dword] = frozen[dword] || untouchable.overlaps(register);
         }
         webs.busy = Busy::new(point);
         for (value, span) in webs.spans.iter_mut().enumerate().rev() {
@@ -360,6 +361,9 @@ impl<'a> Builder<'a> {
             web.is_local &= !matches!(mention.site, Site::LiveIn(..));
         }
         pinned.iter().for_each(|&value| webs.pin(EntityRef::new(numbers[value as usize] as usize)));
+        (0..dword::COUNT)
+            .filter(|&dword| frozen[dword])
+            .for_each(|dword| webs.take(dword, 0..point));
         for (point, preserved) in clobbers {
             lost_dwords(preserved).for_each(|dword| webs.take(dword, point..point + 1));
         }

@@ -1,8 +1,8 @@
 //! Gives short-lived values registers of their own, so that only true dependences order the code.
 
 use lanefold_mir::analysis::{Point, Web};
-use lanefold_mir::only_if;
-use lanefold_target::dword;
+use lanefold_mir::{RegOperand, only_if};
+use lanefold_target::{PhysReg, dword};
 
 use crate::Rule;
 use crate::editor::Editor;
@@ -16,7 +16,15 @@ fn spread(editor: &mut Editor, renamer: &mut Renamer, web: Web) -> Option<()> {
     only_if(
         dwords.start >= dword::VGPRS.start && renamer.is_local(web) && !renamer.is_pinned(web),
     )?;
-    let block = editor.block_of(renamer.mentions(web).next()?.inst()?)?;
+    let def = renamer.mentions(web).next()?.inst()?;
+    // To overwrite a value as its only reader orders nothing.
+    let is_overwritten = |source: &RegOperand| {
+        !source.is_def() && source.reg.phys().and_then(PhysReg::dwords).as_ref() == Some(&dwords)
+    };
+    let source =
+        editor.inst(def).regs().find(is_overwritten).and_then(|source| renamer.at(def, source));
+    only_if(source.is_none_or(|source| renamer.mentions(source).nth(2).is_some()))?;
+    let block = editor.block_of(def)?;
     let before =
         extent.start.saturating_sub(2 * MARGIN).max(renamer.points(block).start)..extent.start;
     let is_idle = |start: usize| {
