@@ -182,7 +182,7 @@ rules! {
     UnusedCarry = "unused-carry",
     /// A mask is inverted, so that more of its selects fit the 32-bit encoding.
     InvertMask = "invert-mask",
-    /// A 64-bit encoding that LLVM leaves, such as that of `v_cmpx`, becomes the 32-bit one.
+    /// A 64-bit encoding that is still left, such as that of a new `v_cmpx`, becomes the 32-bit one.
     LateShortEncoding = "late-short-encoding",
     /// Under `nnan`, a subtraction or a constant takes over a `neg` modifier.
     MoveNegation = "move-negation",

@@ -59,6 +59,16 @@ impl PhysReg {
     pub fn shifted(self, distance: isize) -> Option<PhysReg> {
         let dwords = self.dwords()?;
         let start = dwords.start.checked_add_signed(distance)?;
-        PhysReg::from_dwords(start..start + dwords.len())
+        let wanted = start..start + dwords.len();
+        // LLVM numbers the tuples of one size in a row, which saves a search.
+        let step = if self.bank() == Bank::Vector { 1 } else { dwords.len().min(4) as isize };
+        let guess = self
+            .number()
+            .checked_add_signed((distance / step) as i16)
+            .filter(|&number| usize::from(number) < crate::generated::REGISTERS.len());
+        let is_right = |guess: &PhysReg| {
+            guess.units().len() == 2 * wanted.len() && guess.dwords().as_ref() == Some(&wanted)
+        };
+        guess.map(PhysReg::from_number).filter(is_right).or_else(|| PhysReg::from_dwords(wanted))
     }
 }

@@ -46,7 +46,7 @@ impl Stage {
             Stage::Ssa => &[default, default, &[Fold, Fold], &[Shrink, Pass::Combine, Fold, Lower]],
             Stage::Unlowered => &[&[Lower, PreRa], &[Lower, Dead, PreRa]],
             Stage::Virtual => &[&[PreRa, Shrink], &[Dead, Shrink, PreRa]],
-            Stage::Physical => &[default, &[Shrink, Exec, Dead]],
+            Stage::Physical => &[default, &[Shrink, Exec, Dead], &[Exec, Pass::Encodings]],
         };
         lists[rng.usize(..lists.len())].to_vec()
     }

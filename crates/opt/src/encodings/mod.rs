@@ -46,17 +46,13 @@ pub(crate) fn run(editor: &mut Editor) {
             _ = shrink_by_renaming(editor, &mut renamer, &mut scc, inst)
         });
     }
-    let has_new_values = shared_literals::run(editor, &mut renamer);
+    let literals = shared_literals::run(editor, &mut renamer);
     if !order::matters(editor.subtarget()) {
         return;
     }
 
-    let watched = sgpr_waits::has_sgpr_waits(editor.subtarget()).then(|| {
-        if has_new_values {
-            renamer = Renamer::new(editor, &spare);
-        }
-        sgpr_waits::avoid(editor, &mut renamer)
-    });
+    let watched = sgpr_waits::has_sgpr_waits(editor.subtarget())
+        .then(|| sgpr_waits::avoid(editor, &mut renamer, &literals));
     let pairs = order::run(editor, renamer, watched);
     if !pairs.is_empty() {
         dual::run(editor, &mut Renamer::new(editor, &spare), &pairs);

@@ -89,8 +89,8 @@ fn is_cheap_to_leave(function: &Function, renamer: &Renamer, web: Web, dword: us
 /// For each pair of SGPRs, and VCC, the point from which its writes must be waited for.
 pub(super) type Watched = [Point; dword::VCC.end / 2];
 
-/// Says from when each pair is watched in the end.
-pub(super) fn avoid(editor: &mut Editor, renamer: &mut Renamer) -> Watched {
+/// Says from when each pair is watched in the end. The dwords of `literals` have values but no webs.
+pub(super) fn avoid(editor: &mut Editor, renamer: &mut Renamer, literals: &[usize]) -> Watched {
     // A caller may have read any of them.
     if !editor.environment.owns_registers {
         return [0; _];
@@ -121,6 +121,7 @@ pub(super) fn avoid(editor: &mut Editor, renamer: &mut Renamer) -> Watched {
     let note = |taken: &mut [Uses], dwords: Range<usize>, uses: Uses| {
         taken[pairs(dwords)].iter_mut().for_each(|pair| *pair = pair.with(uses));
     };
+    literals.iter().for_each(|&dword| taken[dword / 2].first_read = 0);
     fixed.into_iter().for_each(|(web, uses)| note(&mut taken, renamer.dwords(web), uses));
     // What the vector unit never reads can share a few pairs. Each of the others uses one up.
     movable.sort_by_key(|&(_, uses)| uses.first_read != Point::MAX);

@@ -65,7 +65,7 @@ fn share(
     graph: &(Dominators, Cycles),
     value: i32,
     readers: &[Inst],
-) -> Option<()> {
+) -> Option<usize> {
     let place = place_for_move(editor, graph, readers)?;
     let home = editor.block_of(place)?;
     let blocks = blocks_on_the_way(editor, home, readers);
@@ -90,12 +90,11 @@ fn share(
     steps.extend(blocks.iter().map(|&block| Step::AddLiveIn(block, register)));
     editor.commit(Rule::SharedLiteral, &steps)?;
     spans.into_iter().for_each(|span| renamer.take(dword, span));
-    Some(())
+    Some(dword)
 }
 
-/// Says whether it shared any. `renamer` then knows that their registers are taken, but has no webs
-/// for them.
-pub(super) fn run(editor: &mut Editor, renamer: &mut Renamer) -> bool {
+/// Gives the dwords that it has filled. `renamer` knows that they are taken, but has no webs for them.
+pub(super) fn run(editor: &mut Editor, renamer: &mut Renamer) -> Vec<usize> {
     let mut readers = FxHashMap::<i32, Vec<Inst>>::default();
     for inst in editor.all_insts() {
         if let Some(value) =
@@ -114,10 +113,10 @@ pub(super) fn run(editor: &mut Editor, renamer: &mut Renamer) -> bool {
         }
     });
     literals.sort_unstable_by_key(|(value, readers)| (Reverse(readers.len()), *value));
-    let (mut graph, mut has_shared) = (None, false);
+    let (mut graph, mut filled) = (None, Vec::new());
     for (value, readers) in literals.into_iter().take(MOST_LITERALS) {
         let graph = graph.get_or_insert_with(|| (Dominators::of(editor), Cycles::of(editor)));
-        has_shared |= share(editor, renamer, graph, value, &readers).is_some();
+        filled.extend(share(editor, renamer, graph, value, &readers));
     }
-    has_shared
+    filled
 }

@@ -143,7 +143,9 @@ impl<'a> Builder<'a> {
     fn block(&mut self, block: Block) {
         let function = self.function;
         let start = self.point;
-        (self.current, self.narrowed, self.widened) = ([END; dword::COUNT], 0, 0);
+        (self.current, self.widened) = ([END; dword::COUNT], 0);
+        // Lanes that the last block turned off are in no live-in list, unless a branch skips them.
+        self.narrowed = if self.narrowed > 0 { start + 1 } else { 0 };
         self.entries[block].1 = self.parents.len() as u32;
         for number in 0..self.entries[block].0.len() {
             self.begin(self.entries[block].0[number].into(), start);
@@ -287,7 +289,9 @@ impl<'a> Builder<'a> {
                 self.mention(Site::Write(inst), register, value, pins || crosses_lanes && is_vector)
             });
         }
-        if changes_exec(function, inst) {
+        if matches!(instruction.opcode, op::S_CBRANCH_EXECZ | op::S_CBRANCH_EXECNZ) {
+            self.narrowed = 0;
+        } else if changes_exec(function, inst) {
             let [narrows, widens] = exec_change(function.subtarget(), instruction);
             self.narrowed = if narrows { point + 2 } else { self.narrowed };
             self.widened = if widens { point + 2 } else { self.widened };

@@ -64,7 +64,7 @@ struct Chooser {
 }
 
 /// How many places ahead an instruction may go.
-const WINDOW: usize = 20;
+const WINDOW: usize = 16;
 
 /// For how many more cycles an instruction waits for its partner's sources.
 const PATIENCE: u32 = 3;

@@ -9,7 +9,7 @@ use crate::editor::Editor;
 use crate::encodings::rename::Renamer;
 
 /// For how many instructions before a value's life its register should be idle.
-const MARGIN: Point = 12;
+const MARGIN: Point = 8;
 
 fn spread(editor: &mut Editor, renamer: &mut Renamer, web: Web) -> Option<()> {
     let (dwords, extent) = (renamer.dwords(web), renamer.extent(web));
