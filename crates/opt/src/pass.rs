@@ -9,7 +9,8 @@ use lanefold_target::{UnknownName, op};
 use crate::disabled::DisabledRules;
 use crate::editor::Editor;
 use crate::{
-    Change, Log, Rule, combine, control_flow, dead_code, exec, fold, masks, pre_ra, shrink,
+    Change, Log, Rule, combine, control_flow, dead_code, encodings, exec, fold, masks, pre_ra,
+    shrink,
 };
 
 /// What flags change about the passes.
@@ -44,6 +45,8 @@ pub enum Pass {
     Combine,
     /// Removes needless mask code and moves after register allocation. llc has no such pass.
     Masks,
+    /// Chooses shorter encodings and pairs after register allocation, and renames registers for them.
+    Encodings,
     /// Removes instructions that do nothing.
     DeadCodeElimination,
     /// Changes nothing.
@@ -52,7 +55,7 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Pass; 9] = [
+    pub const ALL: [Pass; 10] = [
         Pass::FoldOperands,
         Pass::ShrinkInstructions,
         Pass::LowerControlFlow,
@@ -60,6 +63,7 @@ impl Pass {
         Pass::OptimizeExecMasking,
         Pass::Combine,
         Pass::Masks,
+        Pass::Encodings,
         Pass::DeadCodeElimination,
         Pass::None,
     ];
@@ -75,6 +79,7 @@ impl Pass {
             Pass::DeadCodeElimination => "dead-mi-elimination",
             Pass::Combine => "lanefold-combine",
             Pass::Masks => "lanefold-masks",
+            Pass::Encodings => "lanefold-encodings",
             Pass::None => "none",
         }
     }
@@ -99,7 +104,7 @@ impl Pass {
             if is_final() {
                 &[]
             } else {
-                &[Pass::OptimizeExecMasking, Pass::ShrinkInstructions, Pass::Masks]
+                &[Pass::OptimizeExecMasking, Pass::ShrinkInstructions, Pass::Masks, Pass::Encodings]
             }
         } else if properties.is_ssa {
             &[
@@ -136,6 +141,7 @@ impl Pass {
             Pass::DeadCodeElimination => dead_code::run(editor),
             Pass::Combine => combine::run(editor),
             Pass::Masks => masks::run(editor),
+            Pass::Encodings => encodings::run(editor),
             Pass::None => {}
         }
         editor.has_changed
