@@ -2,6 +2,7 @@
 
 mod bench;
 mod corpus;
+mod fuzz;
 mod kernels;
 mod process;
 mod savings;
@@ -40,6 +41,14 @@ enum Task {
     Audit(Sample),
     /// Compare `lanefold compile --check` with llc -O3 on the corpus, and draw docs/savings.svg
     Savings(Sample),
+    /// Fuzz with inputs made from the MIR tests (needs cargo-fuzz and the nightly toolchain)
+    Fuzz {
+        #[arg(value_parser = ["parse", "verify", "optimize"])]
+        target: String,
+        /// How long to run
+        #[arg(long, default_value = "20")]
+        minutes: u64,
+    },
 }
 
 #[derive(Args)]
@@ -73,6 +82,7 @@ fn main() -> Result<()> {
         }
         Task::Verify(Sample { corpus, every }) => kernels::verify(&corpus.path, every.get()),
         Task::Savings(Sample { corpus, every }) => savings::run(&corpus.path, every.get()),
+        Task::Fuzz { target, minutes } => fuzz::run(&target, minutes),
         Task::Cost(Sample { corpus, every }) => kernels::cost(&corpus.path, every.get()),
         Task::Audit(Sample { corpus, every }) => kernels::audit(&corpus.path, every.get()),
     }

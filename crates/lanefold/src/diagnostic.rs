@@ -33,6 +33,12 @@ impl Diagnostic {
         }
     }
 
+    /// Describes why the MIR text `source` was refused.
+    pub fn of_mir(file: &str, source: &str, error: lanefold_mir::Error) -> Diagnostic {
+        let error = error.explained(source);
+        Diagnostic::new(file, source, error.offset(), error)
+    }
+
     /// The message with the source line under it, in ANSI colours if `styled`.
     pub fn render(&self, styled: bool) -> String {
         let line = &self.source_line;

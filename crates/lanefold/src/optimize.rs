@@ -112,7 +112,7 @@ fn optimize_text<'s>(
     source: &'s str,
     options: &'s Options,
 ) -> Result<(Vec<Cow<'s, str>>, Vec<FunctionReport>), Diagnostic> {
-    let describe = |error: Error| Diagnostic::new(name, source, error.offset(), error);
+    let describe = |error| Diagnostic::of_mir(name, source, error);
     let file = MirFile::open(source, &options.target).map_err(describe)?;
     let cost = if options.check.is_some() { crate::check::COST } else { 1 };
     let sizes: Vec<_> =
@@ -149,6 +149,10 @@ fn optimize_function(
     let mut log = Log::new(options.keep_changes).measuring(options.measure_sizes);
     let mut checks = Vec::new();
     for &pass in passes {
+        let start = function.blocks().next().map(|entry| function[entry].source);
+        if let Some((at, cause)) = start.zip(pass.wrong_stage(function)) {
+            return Err(Error::new(at, cause));
+        }
         function.forget_edits();
         let original = options.check.map(|limits| (function.clone(), limits));
         let has_changed = pass.run_with(function, &mut log, options.settings);
@@ -179,9 +183,8 @@ fn optimize_function(
             let check =
                 PassCheck::new(input, [&original, function], pass, options.settings, &limits);
             if let Finding::Differs(_) = check.checked.finding {
-                let start = || function.blocks().next().map_or(0, |entry| function[entry].source);
-                let at = check.culprit.as_ref().map_or_else(start, |change| change.source_offset);
-                return Err(Error::new(at, check));
+                let at = check.culprit.as_ref().map(|change| change.source_offset).or(start);
+                return Err(Error::new(at.unwrap_or(0), check));
             }
             checks.push(check);
         }

@@ -17,6 +17,14 @@ const CPUS: &[&str] =
 const CONSTANTS: &[i64] =
     &[0, -1, 64, 65, -17, 0xffff, 0x3c00, 0x3c00_3c00, 0x3f80_0000, 0x1234_5678];
 
+const ON_SSA: [Pass; 5] = [
+    Pass::FoldOperands,
+    Pass::Combine,
+    Pass::ShrinkInstructions,
+    Pass::OptimizeExecMaskingPreRa,
+    Pass::DeadCodeElimination,
+];
+
 fn seeded(cases: u32) -> Config {
     Config {
         cases,
@@ -127,7 +135,7 @@ proptest! {
         let source = function_around(&subtarget, opcode, &choices)
             .filter(|source| optimize(cpu, &[], Style::Full, source).is_ok());
         prop_assume!(source.is_some());
-        let printed = optimize(cpu, &Pass::ALL, Style::Full, &source.unwrap())?;
+        let printed = optimize(cpu, &ON_SSA, Style::Full, &source.unwrap())?;
         prop_assert!(printed.contains("S_ENDPGM 0, implicit %v0"));
         // It reads back as it was printed, also by way of the simplified form.
         let simplified = optimize(cpu, &[], Style::Simplified, &printed)?;
@@ -167,7 +175,7 @@ proptest! {
             let new = [other, "", "é", "4000000000", "(", "\n"][kind.index(12).saturating_sub(6)];
             text = [&words[..place].concat(), new, &words[place + 1..].concat()].concat();
         }
-        if let Err(refusal) = optimize(&cpu, &Pass::ALL, Style::Full, &text) {
+        for refusal in Pass::ALL.iter().filter_map(|&pass| optimize(&cpu, &[pass], Style::Full, &text).err()) {
             prop_assert!(!refusal.cause.contains("bug in lanefold"), "{}", refusal.render(false));
             prop_assert_eq!(text.split('\n').nth(refusal.line - 1), Some(&*refusal.source_line));
             prop_assert!(refusal.render(false).starts_with("error"));

@@ -21,6 +21,7 @@ mod pass;
 mod pre_ra;
 mod rule;
 mod shrink;
+mod stage;
 
 pub use disabled::DisabledRules;
 pub use log::{Change, Log, Tally};

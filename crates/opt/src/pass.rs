@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use lanefold_mir::{Function, Inst};
-use lanefold_target::{UnknownName, op};
+use lanefold_target::UnknownName;
 
 use crate::disabled::DisabledRules;
 use crate::editor::Editor;
@@ -45,7 +45,7 @@ pub enum Pass {
     Combine,
     /// Removes needless mask code and moves after register allocation. llc has no such pass.
     Masks,
-    /// Chooses shorter encodings and pairs after register allocation, and renames registers for them.
+    /// Renames allocated registers for shorter encodings and VOPD pairs. llc has no such pass.
     Encodings,
     /// Removes instructions that do nothing.
     DeadCodeElimination,
@@ -81,40 +81,6 @@ impl Pass {
             Pass::Masks => "lanefold-masks",
             Pass::Encodings => "lanefold-encodings",
             Pass::None => "none",
-        }
-    }
-
-    /// The passes that suit the stage that `function` is at.
-    ///
-    /// The two control-flow passes are never among them. Each belongs at one point of llc's
-    /// pipeline, and a function does not show that it has reached that point.
-    pub fn pipeline_for(function: &Function) -> &'static [Pass] {
-        let properties = function.environment.properties;
-        let opcodes = || function.all_insts().map(|inst| function.opcode(inst));
-        // Waits are inserted along with the hazard fixes, which any rewrite could undo.
-        let is_final = || {
-            opcodes().any(|opcode| {
-                opcode == op::S_DELAY_ALU
-                    || opcode.name().starts_with("S_WAIT") && !opcode.name().ends_with("_soft")
-            })
-        };
-        if properties.has_generic_registers {
-            &[]
-        } else if properties.no_vregs {
-            if is_final() {
-                &[]
-            } else {
-                &[Pass::OptimizeExecMasking, Pass::ShrinkInstructions, Pass::Masks, Pass::Encodings]
-            }
-        } else if properties.is_ssa {
-            &[
-                Pass::FoldOperands,
-                Pass::DeadCodeElimination,
-                Pass::Combine,
-                Pass::ShrinkInstructions,
-            ]
-        } else {
-            &[Pass::DeadCodeElimination, Pass::ShrinkInstructions]
         }
     }
 

@@ -47,7 +47,7 @@ pub struct Input<'s> {
 
 impl Input<'_> {
     fn describe(self, error: Error) -> Diagnostic {
-        Diagnostic::new(self.file, self.text, error.offset(), error)
+        Diagnostic::of_mir(self.file, self.text, error)
     }
 
     fn read(self, file: &MirFile, number: usize) -> Result<Function, Diagnostic> {

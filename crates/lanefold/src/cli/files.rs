@@ -31,11 +31,24 @@ impl Source {
         &self.bytes
     }
 
-    pub fn text(&self) -> Result<&str, Diagnostic> {
+    pub fn text(&self) -> Result<&str, Failure> {
         simdutf8::compat::from_utf8(&self.bytes).map_err(|error| {
-            let text = String::from_utf8_lossy(&self.bytes);
-            let cause = "this is not UTF-8 text, which it must be";
-            Diagnostic::new(&self.name, &text, error.valid_up_to(), cause)
+            let name = &self.name;
+            let make_mir = "make MIR with `llc -stop-before=PASS`";
+            match *self.bytes {
+                [b'B', b'C', 0xc0, 0xde, ..] => Failure::new(format_args!(
+                    "`{name}` is LLVM bitcode, not MIR: give it to `lanefold compile`, or {make_mir}"
+                )),
+                [0x7f, b'E', b'L', b'F', ..] => Failure::new(format_args!(
+                    "`{name}` is an object file, not MIR: {make_mir} from its IR"
+                )),
+                _ => {
+                    let shown = self.bytes.len().min(error.valid_up_to() + 80);
+                    let text = String::from_utf8_lossy(&self.bytes[..shown]);
+                    let cause = "this is not UTF-8 text: save the file as UTF-8";
+                    Diagnostic::new(name, &text, error.valid_up_to(), cause).into()
+                }
+            }
         })
     }
 }
@@ -86,7 +99,7 @@ pub fn write(
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Failure> {
     let written = match path {
-        None => content(&mut io::stdout().lock()),
+        None => content(&mut io::stdout().lock()).and_then(|()| io::stdout().flush()),
         Some(path) => replace(path, content),
     };
     match written {

@@ -16,7 +16,7 @@ Flags may be written as llc takes them: -mcpu=gfx900, -mcpu gfx900 or --mcpu=gfx
 Passes:
   si-fold-operands, si-shrink-instructions, si-lower-control-flow,
   si-optimize-exec-masking-pre-ra, si-optimize-exec-masking, dead-mi-elimination,
-  lanefold-combine, lanefold-masks, none
+  lanefold-combine, lanefold-masks, lanefold-encodings, none
 
 Example:
   lanefold opt -mcpu=gfx1100 -run-pass=si-fold-operands --stats kernel.mir -o folded.mir";

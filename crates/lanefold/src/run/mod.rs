@@ -120,8 +120,7 @@ pub fn run(
     tracer: Option<&mut dyn FnMut(TracedStep)>,
 ) -> Result<Execution, RunError> {
     let source = &*normalize(source);
-    let describe =
-        |error: Error| RunError::Source(Diagnostic::new(file, source, error.offset(), error));
+    let describe = |error: Error| RunError::Source(Diagnostic::of_mir(file, source, error));
     let mir = MirFile::open(source, &options.target).map_err(describe)?;
     let number = choose_function(&mir, options.function.as_deref()).map_err(RunError::Options)?;
     let document = mir.read_function(number).map_err(describe)?;

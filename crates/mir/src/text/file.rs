@@ -113,6 +113,9 @@ impl<'s> MirFile<'s> {
             }
             file.documents.push((name, document));
         }
+        if file.ir.is_none() && file.documents.is_empty() {
+            bail!(0, "this file has no MIR: see whether the command that wrote it has failed");
+        }
         if let Some(ir) = &file.ir {
             // Late in its pipeline llc writes callees first, but `-run-pass` follows the module.
             file.documents.sort_by_cached_key(|(name, _)| ir.function_number(name));

@@ -6,6 +6,7 @@ mod document;
 mod embedded_ir;
 mod file;
 mod header;
+mod mistakes;
 mod output;
 mod yaml;
 

@@ -14,20 +14,26 @@ pub(super) fn describe(instruction: Instruction, position: usize) -> String {
     format!("{} of {}", name.unwrap_or_else(|| format!("operand {position}")), instruction.opcode)
 }
 
+#[cold]
+fn wrong_count(Instruction { opcode, operands, .. }: Instruction) -> String {
+    let explicit = operands.iter().filter(|operand| !operand.is_implicit()).count();
+    let declared = opcode.operands();
+    let names: Option<Vec<_>> = declared.iter().map(|operand| operand.name.label()).collect();
+    let names = names.filter(|names| !names.is_empty());
+    let names = names.map(|names| format!(". They are {}", names.join(", "))).unwrap_or_default();
+    format!(
+        "{opcode} takes {} operands, results included, but has {explicit}{names}",
+        declared.len()
+    )
+}
+
 #[inline]
 pub(super) fn check(function: &Function, instruction: Instruction) -> Checked {
     let (opcode, operands) = (instruction.opcode, instruction.operands);
     let declared = opcode.operands();
-    let explicit = || operands.iter().filter(|operand| !operand.is_implicit()).count();
     let has_all = operands.len() >= declared.len()
         && !operands[..declared.len()].last().is_some_and(Operand::is_implicit);
-    require!(
-        has_all,
-        None,
-        "{opcode} takes {} operands, results included, but has {}",
-        declared.len(),
-        explicit()
-    );
+    require!(has_all, None, "{}", wrong_count(instruction));
 
     let defs = opcode.def_count();
     for (position, (&operand, declared)) in operands.iter().zip(declared).enumerate() {
@@ -63,9 +69,8 @@ pub(super) fn check(function: &Function, instruction: Instruction) -> Checked {
         require!(
             may_follow || opcode.has(Property::VARIADIC),
             position,
-            "{opcode} takes {} operands, results included, but has {}",
-            declared.len(),
-            explicit()
+            "{}",
+            wrong_count(instruction)
         );
     }
     implicit_operands(instruction)
