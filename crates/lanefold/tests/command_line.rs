@@ -5,6 +5,7 @@ mod common;
 use std::fs;
 use std::process::{Command, Stdio};
 
+use common::llvm::{lanefold, output_of};
 use common::{opt, project_root, run};
 
 fn example() -> String {
@@ -175,6 +176,85 @@ fn text_that_is_not_utf8_is_refused_with_its_place() {
         "{}",
         outcome.stderr
     );
+}
+
+#[test]
+fn what_is_not_mir_is_named_along_with_the_cure() {
+    let mir = example();
+    let unindented = |from: &str| {
+        let (head, rest) = mir.split_at(mir.find(from).unwrap());
+        head.to_owned() + &rest.lines().map(str::trim).collect::<Vec<_>>().join("\n")
+    };
+    let x86 = "--- |\n  target triple = \"x86_64--\"\n  define void @f() { ret void }\n---\nname: f\n";
+    let cases: [(Vec<u8>, &str); _] = [
+        (unindented("name:").into(), "lost its indentation"),
+        (unindented("  bb.0").into(), "lost its indentation"),
+        (mir.split_once("body: |").unwrap().1.into(), "a body alone"),
+        (mir.replace("    ", "\u{a0}\u{a0}\u{a0}\u{a0}").into(), "not a plain space"),
+        (mir.replace("COPY", "\x1b[1mCOPY\x1b[0m").into(), "colour codes"),
+        ("; a comment\ndefine void @f() {\nentry:\n  ret void\n}\n".into(), "is LLVM IR"),
+        (b"BC\xc0\xde5\x14\0\0".into(), "is LLVM bitcode"),
+        (b"\x7fELF\x02\x01\x01@\xe0".into(), "is an object file"),
+        ("f:\n\tv_mov_b32 v0, 0\n\ts_endpgm\n".into(), "is assembly"),
+        ("kernel void f(global int *p) {}\n".into(), "is source code"),
+        ("# Machine code for function f: IsSSA\nbb.0:\n".into(), "debugging dump"),
+        (x86.into(), "this MIR is for `x86_64--`"),
+        (Vec::new(), "has no MIR"),
+        ("# nothing\n---\n...\n".into(), "has no MIR"),
+    ];
+    for (input, message) in cases {
+        for (subcommand, code) in [("opt", 1), ("run -", 1), ("check - examples/saxpy.mir", 2)] {
+            let outcome = run(lanefold(subcommand).arg("-mcpu=gfx900").current_dir(project_root()), &input);
+            assert_eq!(outcome.code, Some(code), "{subcommand}: {message}");
+            assert!(outcome.stderr.contains(message), "{message}: {}", outcome.stderr);
+        }
+    }
+}
+
+#[test]
+fn a_pass_at_the_wrong_stage_is_refused() {
+    let allocated = "name: f\nisSSA: false\nbody: |\n  bb.0:\n    S_WAITCNT 0\n    S_ENDPGM 0\n";
+    for (pass, input, message) in [
+        ("si-fold-operands", allocated, "needs SSA form"),
+        ("lanefold-combine", allocated, "-stop-before=si-fold-operands"),
+        ("si-lower-control-flow", allocated, "needs virtual registers"),
+        ("si-optimize-exec-masking-pre-ra", allocated, "is past register allocation"),
+        ("lanefold-encodings", allocated, "without waits and hazard fixes"),
+        ("si-optimize-exec-masking", &example(), "still has virtual ones"),
+    ] {
+        let outcome = opt(&["-mcpu=gfx900", "-run-pass", pass], input);
+        assert!(outcome.code == Some(1) && outcome.stderr.contains(message), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn huge_numbers_of_registers_and_blocks_cost_nothing() {
+    let input = "name: f\nbody: |\n  bb.4000000000:\n    %4000000000:sreg_32 = S_MOV_B32 0\n";
+    let mut capped = Command::new("sh");
+    capped.args(["-c", r#"ulimit -v 100000; "$0" opt -run-pass=none"#, env!("CARGO_BIN_EXE_lanefold")]);
+    let outcome = run(&mut capped, input.as_bytes());
+    assert!(outcome.stdout.contains("bb.0:\n    %0:sreg_32 = S_MOV_B32 0"), "{}", outcome.stderr);
+}
+
+#[test]
+fn each_help_has_an_example() {
+    for subcommand in ["", "opt", "run", "check", "compile", "audit", "plugin-path"] {
+        let help = output_of(lanefold(subcommand).arg("--help"));
+        let (_, examples) = help.split_once("\nExample").expect(subcommand);
+        assert!(examples.contains(&format!("lanefold {subcommand}")), "{help}");
+    }
+}
+
+#[test]
+fn colour_follows_the_terminal_and_no_color() {
+    let has_colour = |variables: &[(&str, &str)]| {
+        let mut command = lanefold("opt -mcpu=none");
+        command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE").envs(variables.iter().copied());
+        run(&mut command, b"").stderr.contains('\x1b')
+    };
+    assert!(!has_colour(&[]));
+    assert!(has_colour(&[("CLICOLOR_FORCE", "1")]));
+    assert!(!has_colour(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
 }
 
 #[test]

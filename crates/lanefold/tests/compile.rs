@@ -304,6 +304,26 @@ fn compile_takes_each_language_and_passes_flags_on() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn the_gpu_is_never_guessed() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = everything(folder.path(), "gfx1030", "");
+    output_of(tool("llvm-as-22", "").arg(&text));
+    for file in [text.with_extension("bc"), text] {
+        assert!(compile(&file, "").contains("amdgcn-amd-amdhsa--gfx1030"));
+    }
+    let hip = project_root().join("examples/hip/mandelbrot.hip");
+    for file in [input("nested-ifs.ll"), input("everything.cl"), hip] {
+        assert!(refusal(lanefold("compile").arg(&file)).contains("does not name its GPU"));
+        assert!(run(lanefold("audit").arg(&file), b"").stderr.contains("does not name its GPU"));
+    }
+    let two = r#"define void @a() "target-cpu"="gfx900" { ret void }
+                 define void @b() "target-cpu"="gfx942" { ret void }"#;
+    assert!(run(&mut lanefold("compile -"), two.as_bytes()).stderr.contains("(gfx900, gfx942)"));
+    assert!(refusal(&mut lanefold("compile -mcpu=gfx900 -")).contains("is empty"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn the_report_gives_the_figures_of_both_compilers() {
     let folder = tempfile::tempdir().unwrap();
     let (ir, object) = (everything(folder.path(), "gfx1100", ""), folder.path().join("out.o"));

@@ -1,9 +1,9 @@
 //! One run of llc or clang, with or without the plugin.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
-use std::fs::{File, Permissions};
-use std::io::{BufRead, BufReader, Seek, Write};
+use std::fs::Permissions;
+use std::io::{Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -14,6 +14,7 @@ use std::thread;
 use lanefold_mir::TargetFlags;
 
 use crate::plugin::output_of;
+use crate::stated_target::StatedTarget;
 use crate::{Connection, Error, Llvm, Result};
 
 const DEFAULT_TRIPLE: &str = "amdgcn-amd-amdhsa";
@@ -59,7 +60,8 @@ pub struct Job {
     pub input: PathBuf,
     /// Its language.
     pub language: Language,
-    /// The GPU. Without a triple, that of the IR counts, or else `amdgcn-amd-amdhsa`.
+    /// The GPU. Without a triple, that of the IR counts, or else `amdgcn-amd-amdhsa`. Without a
+    /// CPU, the IR or the flags must name one.
     pub target: TargetFlags,
     /// More flags for llc or clang. They come last, so that they win.
     pub flags: Vec<OsString>,
@@ -123,6 +125,30 @@ impl Job {
         )
     }
 
+    fn names_cpu(&self) -> bool {
+        let is_cpu = |flag: &OsString| {
+            let name = flag.to_str().unwrap_or_default().trim_start_matches('-');
+            ["mcpu", "offload-arch", "cuda-gpu-arch"].iter().any(|start| name.starts_with(start))
+        };
+        !self.target.cpu.is_empty() || self.flags.iter().any(is_cpu)
+    }
+
+    /// Left to themselves, llc and clang would choose an old GPU without saying so.
+    fn cpu<'a>(&'a self, stated: &'a BTreeSet<String>) -> Result<&'a str> {
+        let input = self.input.display();
+        match stated.first() {
+            _ if self.names_cpu() => Ok(&self.target.cpu),
+            Some(only) if stated.len() == 1 => Ok(only),
+            Some(_) => Err(Error::new(format_args!(
+                "`{input}` names several GPUs ({}): choose one with -mcpu",
+                Vec::from_iter(stated.iter().cloned()).join(", ")
+            ))),
+            None => Err(Error::new(format_args!(
+                "`{input}` does not name its GPU: give one, as in -mcpu=gfx1100"
+            ))),
+        }
+    }
+
     fn command(&self, kind: FileType, output: &Path) -> Result<Command> {
         let TargetFlags { triple, cpu, features } = &self.target;
         let is_ir = self.language == Language::Ir;
@@ -134,14 +160,15 @@ impl Job {
         let features = features.split(',');
         match self.language {
             Language::Ir => {
-                let is_unstated = triple.is_none() && !states_triple(&self.llvm, &self.input)?;
-                let default = if is_unstated { DEFAULT_TRIPLE } else { "" };
+                let stated = StatedTarget::read(&self.llvm, &self.input, !self.names_cpu())?;
+                let default = if stated.has_triple { "" } else { DEFAULT_TRIPLE };
                 add("-mtriple=", triple.as_deref().unwrap_or(default));
-                add("-mcpu=", cpu);
+                add("-mcpu=", self.cpu(&stated.cpus)?);
                 features.for_each(|feature| add("-mattr=", feature));
                 add("-filetype=", if is_assembly { "asm" } else { "obj" });
             }
             Language::OpenCl | Language::Hip => {
+                self.cpu(&BTreeSet::new())?;
                 if self.language == Language::Hip {
                     add("--offload-arch=", cpu);
                     add("-x", "hip");
@@ -216,25 +243,4 @@ impl Llvm {
 
 fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-/// Whether the IR in `input` names its target.
-fn states_triple(llvm: &Llvm, input: &Path) -> Result<bool> {
-    let in_text = |text: &mut dyn BufRead| {
-        let lines = text.split(b'\n').map_while(std::io::Result::ok);
-        let mut head = lines.take_while(|line| !line.starts_with(b"define "));
-        head.any(|line| line.trim_ascii().starts_with(b"target triple"))
-    };
-    let unreadable = || Error::cannot(format!("read `{}`", input.display()));
-    let mut file = BufReader::new(File::open(input).map_err(unreadable())?);
-    if !file.fill_buf().map_err(unreadable())?.starts_with(b"BC\xc0\xde") {
-        return Ok(in_text(&mut file));
-    }
-    // Bitcode with a symbol table spells its triple out there, which saves a disassembly.
-    let bytes = std::fs::read(input).map_err(unreadable())?;
-    if memchr::memmem::find(&bytes, b"amdgcn-").is_some() {
-        return Ok(true);
-    }
-    let text = output_of(Command::new(llvm.program("llvm-dis")?).arg(input).arg("-o=-"))?;
-    Ok(in_text(&mut text.as_bytes()))
 }

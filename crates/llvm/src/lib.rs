@@ -9,6 +9,7 @@ mod install;
 mod job;
 mod plugin;
 mod protocol;
+mod stated_target;
 
 pub use error::{Error, Result};
 pub use install::Llvm;

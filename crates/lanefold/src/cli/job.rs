@@ -32,6 +32,7 @@ pub fn arguments() -> impl Iterator<Item = Arg> {
         .help("Flags for llc or clang; those that lanefold does not know need no `--`");
     let target = target::arguments().map(|flag| match flag.get_id().as_str() {
         "mtriple" => flag.help("The target triple [default: the IR's, or amdgcn-amd-amdhsa]"),
+        "mcpu" => flag.help("The GPU [default: the one that the IR names]"),
         _ => flag,
     });
     let rest = [language, plugin::llvm_argument(), passed_on];
@@ -103,6 +104,12 @@ pub fn prepare(matches: &ArgMatches) -> Result<Prepared, Failure> {
     let named = matches.get_one::<PathBuf>("input").expect("clap requires it");
     let path = flags::path(matches, "input");
     let source = Source::read(path)?;
+    if source.bytes().trim_ascii().is_empty() {
+        return Err(Failure::new(format_args!(
+            "`{}` is empty: see whether the command that wrote it has failed",
+            source.name
+        )));
+    }
     let is_file = path.is_some_and(Path::is_file);
     let copy = || {
         let copy = NamedTempFile::with_prefix("stdin-")?;

@@ -90,17 +90,17 @@ fn other_language(source: &str) -> Option<Error> {
 }
 
 fn misplaced_body(document: Part) -> Option<Error> {
-    let label = document.lines().find(|line| line.text.trim_start().starts_with("bb."))?;
-    let indentation = |line: Part| line.text.len() - line.text.trim_ascii_start().len();
-    let Some(key) = document.lines().find(|line| line.text.trim_start().starts_with("body:"))
-    else {
-        let cause = "this is a body alone: put the lines `name: f` and `body: |` above it, and \
-                     indent it";
-        return Some(Error::new(label.start + indentation(label), cause));
-    };
     let is_code = |line: &Part| {
         let code = line.text.trim_ascii_start();
         code.starts_with(['%', '$']) || ["bb.", "S_", "V_"].iter().any(|at| code.starts_with(at))
+    };
+    let first = document.lines().find(is_code)?;
+    let indentation = |line: Part| line.text.len() - line.text.trim_ascii_start().len();
+    let Some(key) = document.lines().find(|line| line.text.trim_start().starts_with("body:"))
+    else {
+        let cause = "this is a body alone: put the lines `name: f` and `body: |` above it, indent \
+                     it, and start it with a label such as `bb.0:`";
+        return Some(Error::new(first.start + indentation(first), cause));
     };
     let mut body = document.lines().filter(|line| line.start > key.start);
     let line = body.find(|line| is_code(line) && indentation(*line) <= indentation(key))?;

@@ -1,0 +1,44 @@
+//! The target that a module of IR names itself.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+use memchr::memmem;
+
+use crate::plugin::output_of;
+use crate::{Error, Llvm, Result};
+
+pub(crate) struct StatedTarget {
+    pub has_triple: bool,
+    /// Each `target-cpu` of its functions. They are not read from bitcode unless they are wanted.
+    pub cpus: BTreeSet<String>,
+}
+
+impl StatedTarget {
+    pub fn read(llvm: &Llvm, input: &Path, wants_cpus: bool) -> Result<StatedTarget> {
+        let mut bytes = std::fs::read(input)
+            .map_err(Error::cannot(format_args!("read `{}`", input.display())))?;
+        if bytes.starts_with(b"BC\xc0\xde") {
+            // Bitcode with a symbol table spells its triple out there, which saves a disassembly.
+            if !wants_cpus && memmem::find(&bytes, b"amdgcn-").is_some() {
+                return Ok(StatedTarget { has_triple: true, cpus: BTreeSet::new() });
+            }
+            let mut disassemble = Command::new(llvm.program("llvm-dis")?);
+            bytes = output_of(disassemble.arg(input).arg("-o=-"))?.into_bytes();
+        }
+        let cpus = after(&bytes, "\"target-cpu\"=\"")
+            .filter_map(|rest| str::from_utf8(rest.split(|&byte| byte == b'"').next()?).ok())
+            .filter(|cpu| !cpu.is_empty());
+        Ok(StatedTarget {
+            has_triple: after(&bytes, "target triple").next().is_some(),
+            cpus: cpus.map(str::to_owned).collect(),
+        })
+    }
+}
+
+/// What follows each mention of `words` outside a comment.
+fn after<'t>(ir: &'t [u8], words: &'static str) -> impl Iterator<Item = &'t [u8]> {
+    let is_code = |&at: &usize| memchr::memrchr2(b'\n', b';', &ir[..at]).is_none_or(|it| ir[it] != b';');
+    memmem::find_iter(ir, words).filter(is_code).map(|at| &ir[at + words.len()..])
+}
