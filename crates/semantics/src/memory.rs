@@ -188,7 +188,8 @@ impl Transfer {
             return Some((0..count.into()).map(|dword| 4 * dword).collect());
         };
         let (at, size) = (cx.instruction.opcode.position(Name::GDS)? - 2, u64::from(count / 2));
-        let element = |number: u64| Some(cx.operand(at + number as usize)?.imm()? as u64 * stride);
+        let element =
+            |number: u64| Some(cx.operand(at + number as usize)?.imm()? as u8 as u64 * stride);
         (0..count.into())
             .map(|dword| Some(4 * (element(dword / size)? * size + dword % size)))
             .collect()
