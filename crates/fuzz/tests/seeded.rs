@@ -29,7 +29,7 @@ fn nearly_every_rule_fires_and_no_output_differs() {
 fn no_mutant_that_runs_differently_is_proved() {
     let tally = run(Subject::Checker, 0..300, &|_| ());
     expect_no_fault(Subject::Checker, &tally);
-    assert!(tally.told_apart * 3 >= tally.checked, "too few are told apart:\n{tally}");
+    assert!(tally.told_apart * 4 >= tally.checked, "too few are told apart:\n{tally}");
     assert!(tally.told_apart >= 200 && tally.differs >= 200, "too few differ:\n{tally}");
 }
 

@@ -5,9 +5,9 @@
 use std::cmp::Reverse;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use lanefold_target::{PhysReg, Property, UnitSet};
+use lanefold_target::{PhysReg, Property, UnitSet, op};
 
-use crate::{Block, Function, Inst, LiveIn, Operand, RegFlags};
+use crate::{Block, Function, Inst, Instruction, LiveIn, Operand, RegFlags};
 
 /// Liveness at the edges of blocks. It stays valid while edits keep values within their blocks.
 pub struct Liveness {
@@ -89,10 +89,12 @@ impl Liveness {
     /// Turns the units that are live after `inst` into those that are live before it.
     #[inline]
     pub fn step_back(function: &Function, inst: Inst, live: &mut UnitSet) {
-        let operands = function.inst(inst).operands;
+        let Instruction { opcode, operands, .. } = function.inst(inst);
+        // Unless SCC is set, these leave the old value, although they do not say that they read it.
+        let may_keep = matches!(opcode, op::S_CMOV_B32 | op::S_CMOV_B64 | op::S_CMOVK_I32);
         for operand in operands {
             match (*operand, operand.phys()) {
-                (Operand::Reg(written), Some(register)) if written.is_def() => {
+                (Operand::Reg(written), Some(register)) if written.is_def() && !may_keep => {
                     live.remove(register)
                 }
                 (Operand::Mask(mask), _) => live.intersect_with(&function.masks[mask].1),

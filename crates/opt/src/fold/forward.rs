@@ -155,6 +155,12 @@ impl Forwarding<'_> {
                 if position == 1 && transfers::is_uniform(editor, value) =>
             {
                 only_if(has_same_exec(editor, self.inst, user))?;
+                // A lane that has left a loop still holds the value of an earlier round.
+                let block = editor.block_of(user)?;
+                let may_be_old = opcode == op::V_READLANE_B32
+                    && value.is_reg()
+                    && self.facts.cycles(editor).innermost(block).is_some();
+                only_if(!may_be_old)?;
                 transfers::read_uniform_lane(editor, user, value)
             }
             _ => {
