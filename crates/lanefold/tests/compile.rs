@@ -118,8 +118,11 @@ fn each_instance_of_the_passes_is_ours() {
     let mut command = lanefold("compile");
     command.arg(input("resume-ipra.ll")).args(["-mcpu=gfx900", "-debug-pass=Structure"]);
     let pipeline = run(&mut command, b"").stderr;
-    let ours: Vec<_> =
-        pipeline.lines().filter_map(|line| line.trim().strip_prefix("lanefold ")).collect();
+    let trips = pipeline.lines().filter_map(|line| line.trim().strip_prefix("lanefold "));
+    let replaced = |trip: &str| {
+        trip.split(',').filter(|pass| !pass.starts_with("lanefold-")).collect::<Vec<_>>().join(",")
+    };
+    let ours: Vec<_> = trips.map(replaced).filter(|trip| !trip.is_empty()).collect();
     assert_eq!(
         ours,
         [
