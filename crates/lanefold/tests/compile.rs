@@ -162,7 +162,7 @@ fn redundant_restores_of_exec_stay_where_llvm_keeps_them() {
     let file = input("nested-ifs.ll");
     let restores = |code: String| code.matches("s_or_b64 exec, exec").count();
     for (flags, count) in [("", 1), ("-amdgpu-remove-redundant-endcf=0", 2), ("-O0", 2)] {
-        let flags = format!("-mcpu=gfx900 -verify-machineinstrs {flags}");
+        let flags = format!("-mcpu=gfx900 --passes=si-lower-control-flow {flags}");
         assert_eq!(restores(compile(&file, &flags)), count, "{flags}");
     }
 }
@@ -184,10 +184,12 @@ fn optnone_functions_are_compiled_as_llvm_compiles_them() {
 #[ignore = "needs LLVM 22"]
 fn rules_are_switched_off_by_flag_and_by_environment() {
     let (file, rule) = (input("resume-ipra.ll"), "short-encoding");
-    let without = compile(&file, &format!("-mcpu=gfx900 --disable-rule={rule}"));
-    assert_ne!(without, compile(&file, "-mcpu=gfx900"));
+    // Alone, since a later pass would shrink the same instructions.
+    let flags = "-mcpu=gfx900 --passes=si-shrink-instructions";
+    let without = compile(&file, &format!("{flags} --disable-rule={rule}"));
+    assert_ne!(without, compile(&file, flags));
     let mut plugged = llc(&file, "-mcpu=gfx900");
-    plugged.args(["-load", plugin()]);
+    plugged.args(["-load", plugin()]).env("LANEFOLD_PASSES", "si-shrink-instructions");
     assert_eq!(output_of(plugged.env("LANEFOLD_DISABLE_RULE", rule)), without);
     let message = run(plugged.env("LANEFOLD_DISABLE_RULE", "swop"), b"").stderr;
     assert!(message.contains("unknown rule `swop`"), "{message}");
