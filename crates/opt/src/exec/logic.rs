@@ -13,7 +13,7 @@ impl Table {
     pub const FIRST: Table = Table(0b1100);
     pub const AND: Table = Table(0b1000);
     pub const AND_NOT: Table = Table(0b0100);
-    const OR: Table = Table(0b1110);
+    pub const OR: Table = Table(0b1110);
     const OR_NOT: Table = Table(0b1101);
     const XOR: Table = Table(0b0110);
 

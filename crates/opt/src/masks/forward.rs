@@ -315,7 +315,8 @@ impl Walk<'_, '_> {
         if let Some((_, same)) = known.find(|&(value, _)| value == mask) {
             let is_uniform = same.imm().is_some() || is_exec(self.editor, same);
             let rule = match writes_exec {
-                true => only_if(self.contents.has_unused_exec).map(|()| Rule::AdjacentRestore)?,
+                true => only_if(self.contents.has_unused_exec && logic.table == Table::OR)
+                    .map(|()| Rule::AdjacentRestore)?,
                 false if is_uniform && feeds_vcc_branch(self.editor, inst, logic) => return None,
                 false => Rule::KnownMask,
             };
