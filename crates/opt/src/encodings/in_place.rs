@@ -5,9 +5,9 @@ use lanefold_mir::{Draft, Function, Inst, Instruction, Operand, RegFlags, RegOpe
 use lanefold_target::{Generation, Kind, Name, feature, op, reg};
 
 use super::forms::{shortened, without_negation};
-use super::invert::opposite_compare;
 use super::rename::Renamer;
 use crate::Rule;
+use crate::compare::opposite_compare;
 use crate::editor::{Editor, Step};
 use crate::moves::has_one_live_result;
 use crate::shrink::{accumulating_form, bits_form};

@@ -4,40 +4,19 @@
 
 use lanefold_mir::analysis::{Site, Web, between, changes_exec};
 use lanefold_mir::{Draft, Function, Inst, Instruction, only_if};
-use lanefold_target::{Kind, Name, Opcode, Property, op};
+use lanefold_target::{Kind, Name, Property, op};
 use smallvec::SmallVec;
 
 use super::forms::{long_form, shortest};
 use super::rename::Renamer;
 use crate::Rule;
+use crate::compare::opposite_compare;
 use crate::editor::{Editor, Step};
 use crate::moves::has_one_live_result;
 use crate::shrink::has_short_shape;
 
 /// How many instructions after a compare its last select may come.
 const WINDOW: usize = 96;
-
-/// The scalar or vector compare that holds exactly when `opcode` does not.
-pub(super) fn opposite_compare(opcode: Opcode) -> Option<Opcode> {
-    let name = opcode.name();
-    let (unit, rest) = name.split_once("_CMP_")?;
-    let (relation, rest) = rest.split_once('_')?;
-    // A float relation fails on a NaN, so its opposite is the one that holds there.
-    let opposites: &[[&str; 2]] = match rest.starts_with('F') {
-        true => &[
-            ["LT", "NLT"],
-            ["LE", "NLE"],
-            ["GT", "NGT"],
-            ["GE", "NGE"],
-            ["EQ", "NEQ"],
-            ["LG", "NLG"],
-            ["O", "U"],
-        ],
-        false => &[["LT", "GE"], ["LE", "GT"], ["EQ", if unit == "S" { "LG" } else { "NE" }]],
-    };
-    let pair = opposites.iter().find(|pair| pair.contains(&relation))?;
-    Opcode::from_name(format!("{unit}_CMP_{}_{rest}", pair[usize::from(pair[0] == relation)]))
-}
 
 /// The instruction that gives the opposite mask, in the lanes that are on.
 fn opposite(instruction: Instruction) -> Option<Draft> {

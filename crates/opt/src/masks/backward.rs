@@ -1,7 +1,7 @@
 //! The walk against program order, which knows what is still needed. It removes dead code, lets the
 //! local rules act, and brings live-in lists and flags up to date.
 
-use lanefold_mir::analysis::between;
+use lanefold_mir::analysis::{between, is_unchanged_between};
 use lanefold_mir::{Block, Draft, Inst, LiveIn, RegFlags, RegOperand, only_if};
 use lanefold_target::{Bank, PhysReg, Property, UnitSet, op, reg};
 use smallvec::SmallVec;
@@ -87,7 +87,10 @@ impl Sweep<'_, '_> {
         if Logic::of(self.editor, inst).is_some() {
             self.drop_dead_save(inst);
             while self.merge_logic(inst).is_some() {}
-            self.split_lanes(inst).or_else(|| self.narrow_by_compares(inst));
+            if self.split_lanes(inst).is_some() {
+                return;
+            }
+            self.narrow_by_compares(inst);
             self.select_mask(inst);
         }
         self.reuse_scc(inst)
@@ -169,7 +172,14 @@ impl Sweep<'_, '_> {
     /// Whether nothing strictly between `from` and `to` writes `register`.
     pub fn is_kept(&self, from: Inst, to: Inst, register: PhysReg) -> bool {
         let place = RegOperand::read(register);
-        lanefold_mir::analysis::is_unchanged_between(self.editor, from, to, place, WINDOW)
+        is_unchanged_between(self.editor, from, to, place, WINDOW)
+    }
+
+    /// Whether nothing strictly between `from` and `to` reads or writes `register`.
+    pub fn is_untouched(&self, from: Inst, to: Inst, register: PhysReg) -> bool {
+        let reads = |inst| self.editor.inst(inst).reads(register);
+        self.is_kept(from, to, register)
+            && between(self.editor, from, to, WINDOW).is_some_and(|mut passed| !passed.any(reads))
     }
 
     /// All that read what `def` leaves in `register`, if its life ends by `current`, the instruction

@@ -215,8 +215,6 @@ impl Sweep<'_, '_> {
         let (compare, opcode) = if let Some(save) = Logic::of(self.editor, narrows) {
             let (mask, inverted) = self.narrowing(save).filter(|_| save.saved == Some(all))?;
             let compare = self.own_compare(mask, narrows, inst)?;
-            only_if(self.can_sink(compare, narrows, &[]))?;
-            steps.push(Step::Remove(compare));
             let own = self.editor.opcode(compare);
             (compare, if inverted { own } else { opposite_compare(own)? })
         } else {
@@ -233,13 +231,19 @@ impl Sweep<'_, '_> {
         only_if(!opcode.has_trait(Trait::TRUE16) && !opcode.is(Kind::SDWA | Kind::DPP))?;
         let opcode = opcode.mapped(OpcodeMap::ToE64).unwrap_or(opcode);
         let result = Some(RegOperand::write(waiting));
-        steps.push(Step::Replace(
-            narrows,
-            recast(self.editor, self.editor.inst(compare), opcode, result)?,
-        ));
+        let opposite = recast(self.editor, self.editor.inst(compare), opcode, result)?;
+        if compare == narrows {
+            steps.push(Step::InsertBefore(narrows, opposite));
+        } else if self.can_sink(compare, narrows, &[]) {
+            steps.extend([Step::Remove(compare), Step::InsertBefore(narrows, opposite)]);
+        } else {
+            only_if(self.is_kept(compare, narrows, reg::EXEC))?;
+            only_if(self.is_untouched(compare, narrows, waiting))?;
+            steps.push(Step::Replace(compare, opposite));
+        }
         let sources = [exec, waiting].map(|mask| Operand::from(RegOperand::read(mask)));
         let rest = Logic { result: exec, saved: None, table: Table::AND_NOT, sources };
-        steps.push(Step::Replace(inst, rest.draft(self.editor, false)?));
+        steps.extend([Step::Replace(narrows, rest.draft(self.editor, false)?), Step::Remove(inst)]);
         self.commit(Rule::SplitLanes, &steps)
     }
 }

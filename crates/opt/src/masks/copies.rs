@@ -1,11 +1,10 @@
 //! Moves that go because their readers can take the source, or their writer the result.
 
-use lanefold_mir::analysis::between;
 use lanefold_mir::{Draft, Function, Inst, Instruction, Operand, RegFlags, RegOperand};
 use lanefold_mir::{encoded_bytes, only_if};
 use lanefold_target::{Format, Kind, PhysReg, Property, op, reg};
 
-use super::backward::{Sweep, WINDOW};
+use super::backward::Sweep;
 use super::instructions::{Move, is_fixed, keeps_to_lanes, may_keep_result};
 use crate::Rule;
 use crate::commute::commuted;
@@ -111,9 +110,7 @@ impl Sweep<'_, '_> {
         only_if(
             !clobbers_source(draft.view()) && !instruction.defs().any(|def| def.overlaps(place)),
         )?;
-        let touches =
-            |other| self.editor.writes(other, place) || self.editor.inst(other).reads_part(place);
-        only_if(!between(self.editor, def, inst, WINDOW)?.any(touches))?;
+        only_if(self.is_untouched(def, inst, result))?;
 
         let mut steps = vec![Step::Replace(def, draft), Step::Remove(inst)];
         for reader in self.readers(def, source, inst)?.into_iter().filter(|&other| other != inst) {

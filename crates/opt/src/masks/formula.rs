@@ -75,14 +75,14 @@ impl Formulas {
             return Some(known);
         }
         *budget = budget.checked_sub(1)?;
-        let nodes = operands.map(|formula| self.nodes[formula.0 as usize]);
-        let unknown = nodes.iter().map(|node| node.unknown).max()?;
-        let given = |case: usize| {
-            [0, 1, 2].map(|at| match nodes[at].unknown == unknown {
-                true => nodes[at].cases[case],
-                false => operands[at],
-            })
+        let [a, b, c] = operands;
+        let node = |formula: Formula| self.nodes[formula.0 as usize];
+        let unknown = node(a).unknown.max(node(b).unknown).max(node(c).unknown);
+        let split = |formula| {
+            if node(formula).unknown == unknown { node(formula).cases } else { [formula; 2] }
         };
+        let (a, b, c) = (split(a), split(b), split(c));
+        let given = |case: usize| [a[case], b[case], c[case]];
         let cases = [self.select_within(given(0), budget)?, self.select_within(given(1), budget)?];
         let result = self.node(Node { unknown, cases });
         self.selected.insert(operands, result);
