@@ -16,9 +16,12 @@ const INTRODUCTION: &str = "\
 <!-- Generated from crates/opt/src/rule.rs and tests/mir; see testing.md. -->
 
 `--stats` and `--diff` name the rule behind each change, and `--disable-rule=NAME` switches one off
-in `opt` and `compile`; the plugin reads the same list from `LANEFOLD_DISABLE_RULE`.
-Only those marked *required* cannot be. A rule is listed under the pass that it mainly serves, and
-may fire in others too. The examples are the rules' tests, without their implicit operands.
+in `opt` and `compile`; the plugin reads the same list from `LANEFOLD_DISABLE_RULE`. Only those marked
+*required* cannot be. A rule is listed under the pass that it mainly serves, and may fire in others
+too.
+
+The examples are the rules' tests, and may show other rules at work as well. They leave out implicit
+operands such as exec and SCC; those of `S_ENDPGM` are the results.
 ";
 
 /// One function of a test, with the report of `--stats` on it.
@@ -71,7 +74,10 @@ fn readable_code(text: &str) -> String {
         !(line.is_empty() || is_lone_label || is_note)
     };
     let line = |line: &str| {
-        let code = line.split(", implicit").next().unwrap().split(" implicit").next().unwrap();
+        let is_shown = |operand: &&str| {
+            !operand.starts_with("implicit") || operand.contains("gpr") || line.contains("S_ENDPGM")
+        };
+        let code = line.split(", ").filter(is_shown).collect::<Vec<_>>().join(", ");
         let indent = if line.starts_with("bb.") { "" } else { "  " };
         format!("{indent}{}\n", code.replace("killed ", "").replace("renamable ", ""))
     };
