@@ -159,7 +159,9 @@ fn redundant_restores_of_exec_stay_where_llvm_keeps_them() {
     let file = input("nested-ifs.ll");
     let restores = |code: String| code.matches("s_or_b64 exec, exec").count();
     for (flags, count) in [("", 1), ("-amdgpu-remove-redundant-endcf=0", 2), ("-O0", 2)] {
-        let flags = format!("-mcpu=gfx900 -verify-machineinstrs {flags}");
+        // That rule would join them after allocation.
+        let flags =
+            format!("-mcpu=gfx900 -verify-machineinstrs --disable-rule=adjacent-restore {flags}");
         assert_eq!(restores(compile(&file, &flags)), count, "{flags}");
     }
 }
@@ -180,7 +182,7 @@ fn optnone_functions_are_compiled_as_llvm_compiles_them() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn rules_are_switched_off_by_flag_and_by_environment() {
-    let (file, rule) = (input("resume-ipra.ll"), "short-encoding");
+    let (file, rule) = (input("resume-ipra.ll"), "short-encoding,late-short-encoding");
     let without = compile(&file, &format!("-mcpu=gfx900 --disable-rule={rule}"));
     assert_ne!(without, compile(&file, "-mcpu=gfx900"));
     let mut plugged = llc(&file, "-mcpu=gfx900");

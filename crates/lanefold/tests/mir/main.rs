@@ -183,11 +183,18 @@ impl Case {
 
     fn verify_with_llc(&self, flags: &[&str]) -> Result<(), String> {
         let target = flags.iter().filter(|flag| flag.starts_with("-m"));
+        // llc prints `$vcc_lo` as a wave32 instruction's implicit operand, but reads only `$vcc`.
+        let widen = |operand: &str| match operand.starts_with(" implicit") {
+            true => operand.replacen("$vcc_lo", "$vcc", 1),
+            false => operand.to_owned(),
+        };
+        let line = |line: &str| line.split(',').map(widen).collect::<Vec<_>>().join(",") + "\n";
+        let output: String = opt(flags, &self.text).stdout.lines().map(line).collect();
         let outcome = run(
             Command::new("llc-22")
                 .args(["-mtriple=amdgcn", "-x", "mir", "-run-pass=none", "-verify-machineinstrs"])
                 .args(target),
-            opt(flags, &self.text).stdout.as_bytes(),
+            output.as_bytes(),
         );
         if outcome.code == Some(0) { Ok(()) } else { Err(outcome.stderr) }
     }
