@@ -20,11 +20,18 @@ pub struct Settings {
     pub remove_redundant_endcf: bool,
     /// The rules that must not fire.
     pub disabled: DisabledRules,
+    /// LLVM has yet to insert its waits and hazard fixes, so any wait is the program's own. Off by
+    /// default: lanefold's own passes then leave allocated code with waits alone.
+    pub waits_come_later: bool,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { remove_redundant_endcf: true, disabled: DisabledRules::default() }
+        Settings {
+            remove_redundant_endcf: true,
+            disabled: DisabledRules::default(),
+            waits_come_later: false,
+        }
     }
 }
 
@@ -45,7 +52,7 @@ pub enum Pass {
     Combine,
     /// Removes needless mask code and moves after register allocation. llc has no such pass.
     Masks,
-    /// Chooses shorter encodings and pairs after register allocation, and renames registers for them.
+    /// Renames registers after allocation, for shorter encodings, more pairs and fewer waits.
     Encodings,
     /// Removes instructions that do nothing.
     DeadCodeElimination,
@@ -90,18 +97,10 @@ impl Pass {
     /// pipeline, and a function does not show that it has reached that point.
     pub fn pipeline_for(function: &Function) -> &'static [Pass] {
         let properties = function.environment.properties;
-        let opcodes = || function.all_insts().map(|inst| function.opcode(inst));
-        // Waits are inserted along with the hazard fixes, which any rewrite could undo.
-        let is_final = || {
-            opcodes().any(|opcode| {
-                opcode == op::S_DELAY_ALU
-                    || opcode.name().starts_with("S_WAIT") && !opcode.name().ends_with("_soft")
-            })
-        };
         if properties.has_generic_registers {
             &[]
         } else if properties.no_vregs {
-            if is_final() {
+            if has_waits(function) {
                 &[]
             } else {
                 &[Pass::OptimizeExecMasking, Pass::ShrinkInstructions, Pass::Masks, Pass::Encodings]
@@ -129,6 +128,10 @@ impl Pass {
     /// The same as [`run`](Self::run), with other settings.
     pub fn run_with(self, function: &mut Function, log: &mut Log, settings: Settings) -> bool {
         if function.environment.optnone && self != Pass::LowerControlFlow {
+            return false;
+        }
+        let is_own_and_late = matches!(self, Pass::Masks | Pass::Encodings);
+        if is_own_and_late && !settings.waits_come_later && has_waits(function) {
             return false;
         }
         let editor = &mut Editor::new(function, log, settings.disabled);
@@ -175,6 +178,14 @@ impl Pass {
         });
         Some(changes[*edits.get(first)?].clone())
     }
+}
+
+/// Waits are inserted along with the hazard fixes, which any rewrite could undo.
+fn has_waits(function: &Function) -> bool {
+    function.all_insts().map(|inst| function.opcode(inst)).any(|opcode| {
+        opcode == op::S_DELAY_ALU
+            || opcode.name().starts_with("S_WAIT") && !opcode.name().ends_with("_soft")
+    })
 }
 
 impl FromStr for Pass {

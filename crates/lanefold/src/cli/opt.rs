@@ -96,6 +96,7 @@ fn options(matches: &ArgMatches) -> Result<Options, Failure> {
         target: target::flags(matches)?,
         passes,
         settings: Settings {
+            waits_come_later: false,
             remove_redundant_endcf: matches.get_one("amdgpu-remove-redundant-endcf")
                 != Some(&false),
             disabled: flags::disabled_rules(matches)?,

@@ -173,7 +173,8 @@ impl Pipeline {
         connection.install(&hooks)?;
 
         let remove_redundant_endcf = connection.optimizes && connection.removes_redundant_endcf;
-        let settings = Settings { remove_redundant_endcf, disabled: self.disabled };
+        let settings =
+            Settings { remove_redundant_endcf, disabled: self.disabled, waits_come_later: true };
         let mut logs = HashMap::new();
         while let Some(mut visit) = connection.next_visit()? {
             let function = &mut visit.function;

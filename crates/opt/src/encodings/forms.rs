@@ -9,7 +9,7 @@ use lanefold_target::{Format, Kind, Name, OpcodeMap, Trait, op};
 use crate::Rule;
 use crate::commute::commuted;
 use crate::editor::Editor;
-use crate::shrink::{has_short_shape, mask_operands, short_form};
+use crate::shrink::{has_short_shape, mask_operands, short_form, with_literal_built_in};
 
 pub(super) fn is_legal(function: &Function, draft: &Draft) -> bool {
     legality::check(function, draft.view(), 0..draft.operands.len()).is_some()
@@ -102,8 +102,8 @@ pub(super) fn without_negation(instruction: Instruction) -> Option<Draft> {
 /// `V_ADD_F32 a, -b` becomes `V_SUB_F32 a, b`, and `V_MUL_F32 2.0, -b` becomes `V_MUL_F32 -2.0, b`.
 pub(super) fn move_negation(editor: &mut Editor, inst: Inst) -> Option<()> {
     let plain = without_negation(editor.inst(inst))?;
-    let short = shortened(editor, plain.view())
-        .or_else(|| crate::shrink::with_literal_built_in(editor, plain.view()))?;
+    let short =
+        shortened(editor, plain.view()).or_else(|| with_literal_built_in(editor, plain.view()))?;
     only_if(super::bytes(editor, short.view()) < super::bytes(editor, editor.inst(inst)))?;
     editor.replace(Rule::MoveNegation, inst, short)
 }

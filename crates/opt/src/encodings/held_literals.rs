@@ -2,13 +2,14 @@
 
 use lanefold_mir::analysis::changes_exec;
 use lanefold_mir::{Block, Draft, Function, Inst, Instruction, RegFlags, RegOperand, only_if};
-use lanefold_target::{Bank, Format, Kind, OperandType, PhysReg, Property, op};
+use lanefold_target::{Bank, Format, Kind, OperandType, PhysReg, Property, reg};
 use smallvec::SmallVec;
 
 use super::bytes;
 use super::forms::{is_legal, shortest};
 use crate::Rule;
 use crate::editor::{Editor, Step};
+use crate::masks::Move;
 
 /// How many constants are remembered at a time.
 const REMEMBERED: usize = 24;
@@ -54,20 +55,14 @@ pub(super) fn reading(
         .then_some(draft)
 }
 
-/// The register to which `instruction` gives a constant that is not inline, and that constant.
-fn constant_move(function: &Function, instruction: Instruction) -> Option<(PhysReg, i32)> {
-    let source = instruction.operands.get(1)?.imm()? as i32;
-    let value = match instruction.opcode {
-        op::S_MOV_B32 | op::V_MOV_B32_e32 => source,
-        op::S_MOVK_I32 => (source as i16).into(),
-        op::S_BREV_B32 | op::V_BFREV_B32_e32 => source.reverse_bits(),
-        op::V_NOT_B32_e32 => !source,
-        _ => return None,
-    };
-    let register = instruction.operands[0].phys().filter(|register| register.dwords().is_some())?;
-    let is_plain = !instruction.reads(lanefold_target::reg::M0)
-        && !function.environment.reserved.overlaps(register);
-    (is_plain && !function.subtarget().is_inline_32(value.into())).then_some((register, value))
+/// The register to which `inst` gives a constant that is not inline, and that constant.
+fn constant_move(function: &Function, inst: Inst) -> Option<(PhysReg, i32)> {
+    let Move { result, source } = Move::of(function, inst)?;
+    let value = source.imm().filter(|&value| !function.subtarget().is_inline_32(value))?;
+    let is_plain = result.bits() == 32
+        && result.dwords().is_some()
+        && !function.environment.reserved.overlaps(result);
+    is_plain.then_some((result, value as i32))
 }
 
 fn reuse(editor: &mut Editor, holders: &mut [Holder], inst: Inst) -> Option<()> {
@@ -106,12 +101,11 @@ pub(super) fn run(editor: &mut Editor, block: Block) {
     let mut next = editor.first_inst(block);
     while let Some(inst) = next {
         next = editor.next_inst(inst);
-        let made = constant_move(editor, editor.inst(inst));
+        let made = constant_move(editor, inst);
         if !holders.is_empty() {
             reuse(editor, &mut holders, inst);
             let (instruction, moves_lanes) = (editor.inst(inst), changes_exec(editor, inst));
-            let is_opaque =
-                instruction.is_inline_asm() || instruction.reads(lanefold_target::reg::M0);
+            let is_opaque = instruction.is_inline_asm() || instruction.reads(reg::M0);
             holders.retain_mut(|holder| {
                 let place = RegOperand::read(holder.register);
                 if instruction.regs().any(|used| used.is(RegFlags::KILLED) && used.overlaps(place))

@@ -2,12 +2,12 @@
 
 use lanefold_mir::analysis::LiveRange;
 use lanefold_mir::{Draft, Function, Inst, Instruction, Operand, RegFlags, RegOperand, only_if};
-use lanefold_target::{Generation, Kind, Name, feature, op, reg};
+use lanefold_target::{Generation, Kind, Name, dword, feature, op, reg};
 
 use super::forms::{shortened, without_negation};
-use super::invert::opposite_compare;
 use super::rename::Renamer;
 use crate::Rule;
+use crate::compare::opposite_compare;
 use crate::editor::{Editor, Step};
 use crate::moves::has_one_live_result;
 use crate::shrink::{accumulating_form, bits_form};
@@ -83,7 +83,7 @@ fn commit_in_place(
         [(webs[0], distance), (webs[1], -distance)].into_iter().find_map(|(web, distance)| {
             let dword = renamer.dwords(web).start.checked_add_signed(distance)?;
             // What is in VCC is there for a reason.
-            only_if(!lanefold_target::dword::VCC.contains(&renamer.dwords(web).start))?;
+            only_if(!dword::VCC.contains(&renamer.dwords(web).start))?;
             renamer.rename_and(editor, rule, web, dword, |function, other, draft| {
                 if other == inst { form(function, draft.view()) } else { Some(draft) }
             })

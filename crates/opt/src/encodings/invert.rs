@@ -4,40 +4,19 @@
 
 use lanefold_mir::analysis::{Site, Web, between, changes_exec};
 use lanefold_mir::{Draft, Function, Inst, Instruction, only_if};
-use lanefold_target::{Kind, Name, Opcode, Property, op};
+use lanefold_target::{Kind, Name, PhysReg, dword, op};
 use smallvec::SmallVec;
 
 use super::forms::{long_form, shortest};
 use super::rename::Renamer;
 use crate::Rule;
+use crate::compare::opposite_compare;
 use crate::editor::{Editor, Step};
 use crate::moves::has_one_live_result;
 use crate::shrink::has_short_shape;
 
 /// How many instructions after a compare its last select may come.
 const WINDOW: usize = 96;
-
-/// The scalar or vector compare that holds exactly when `opcode` does not.
-pub(super) fn opposite_compare(opcode: Opcode) -> Option<Opcode> {
-    let name = opcode.name();
-    let (unit, rest) = name.split_once("_CMP_")?;
-    let (relation, rest) = rest.split_once('_')?;
-    // A float relation fails on a NaN, so its opposite is the one that holds there.
-    let opposites: &[[&str; 2]] = match rest.starts_with('F') {
-        true => &[
-            ["LT", "NLT"],
-            ["LE", "NLE"],
-            ["GT", "NGT"],
-            ["GE", "NGE"],
-            ["EQ", "NEQ"],
-            ["LG", "NLG"],
-            ["O", "U"],
-        ],
-        false => &[["LT", "GE"], ["LE", "GT"], ["EQ", if unit == "S" { "LG" } else { "NE" }]],
-    };
-    let pair = opposites.iter().find(|pair| pair.contains(&relation))?;
-    Opcode::from_name(format!("{unit}_CMP_{}_{rest}", pair[usize::from(pair[0] == relation)]))
-}
 
 /// The instruction that gives the opposite mask, in the lanes that are on.
 fn opposite(instruction: Instruction) -> Option<Draft> {
@@ -57,13 +36,8 @@ fn opposite(instruction: Instruction) -> Option<Draft> {
             only_if(values[0]? == !values[1]?)?;
             (instruction.opcode, true)
         }
-        opcode
-            if opcode.is(Kind::VOPC) || opcode.has(Property::COMPARE) || opcode.is(Kind::VOP3) =>
-        {
-            only_if(!opcode.is(Kind::DPP))?;
-            (opposite_compare(opcode)?, false)
-        }
-        _ => return None,
+        opcode if opcode.is(Kind::DPP) => return None,
+        opcode => (opposite_compare(opcode)?, false),
     };
     draft.opcode = opcode;
     if swaps {
@@ -73,11 +47,7 @@ fn opposite(instruction: Instruction) -> Option<Draft> {
 }
 
 /// The select `inst` with its sources exchanged, and how many more short shapes that makes.
-fn exchanged(
-    function: &Function,
-    inst: Inst,
-    mask: lanefold_target::PhysReg,
-) -> Option<(Draft, i32)> {
+fn exchanged(function: &Function, inst: Inst, mask: PhysReg) -> Option<(Draft, i32)> {
     only_if(matches!(function.opcode(inst), op::V_CNDMASK_B32_e32 | op::V_CNDMASK_B32_e64))?;
     let mut draft = long_form(function, function.inst(inst))?;
     let fitted = has_short_shape(function, draft.view());
@@ -95,7 +65,7 @@ fn exchanged(
 }
 
 pub(super) fn run(editor: &mut Editor, renamer: &Renamer, web: Web) -> Option<()> {
-    only_if(renamer.is_local(web) && renamer.dwords(web).start < lanefold_target::dword::VCC.end)?;
+    only_if(renamer.is_local(web) && renamer.dwords(web).start < dword::VCC.end)?;
     let mut mentions = renamer.mentions(web).filter(|mention| mention.inst().is_some());
     let first = mentions.next()?;
     let Site::Write(def) = first.site else { return None };

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use lanefold_mir::analysis::{Site, Web, Webs};
+use lanefold_mir::analysis::{Mention, Site, Web, Webs};
 use lanefold_mir::{Draft, Function, Inst, RegFlags, only_if};
 use lanefold_target::{PhysReg, dword};
 use smallvec::SmallVec;
@@ -87,14 +87,12 @@ impl<'a> Renamer<'a> {
         let mut drafts = SmallVec::new();
         for own in mentions.chunk_by(|a, b| a.0 == b.0) {
             let (inst, instruction) = (own[0].0, function.inst(own[0].0));
-            let leaves_vcc =
-                |&(_, mention, distance): &(_, &lanefold_mir::analysis::Mention, isize)| {
-                    let mut implicit =
-                        instruction.regs().filter(|used| used.is(RegFlags::IMPLICIT));
-                    distance != 0
-                        && mention.reg == subtarget.vcc()
-                        && implicit.any(|used| mention.is(subtarget, used))
-                };
+            let leaves_vcc = |&(_, mention, distance): &(_, &Mention, isize)| {
+                let mut implicit = instruction.regs().filter(|used| used.is(RegFlags::IMPLICIT));
+                distance != 0
+                    && mention.reg == subtarget.vcc()
+                    && implicit.any(|used| mention.is(subtarget, used))
+            };
             let mut draft = match own.iter().any(leaves_vcc) {
                 true => long_form(function, instruction)?,
                 false => instruction.to_draft(),

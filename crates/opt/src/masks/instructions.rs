@@ -9,7 +9,7 @@ use crate::exec::{Logic, depends_on_exec, for_wave, is_exec};
 
 /// A move of one or two dwords between SGPRs and VGPRs, or of a constant in any encoding.
 #[derive(Clone, Copy)]
-pub(super) struct Move {
+pub(crate) struct Move {
     pub result: PhysReg,
     pub source: Operand,
 }

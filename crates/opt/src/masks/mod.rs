@@ -27,6 +27,7 @@ use rustc_hash::FxHashMap;
 use crate::editor::Editor;
 use crate::shrink;
 use formula::{Formula, Formulas};
+pub(crate) use instructions::Move;
 use loops::Loops;
 pub(crate) use opcodes::{Masks, is_same_register};
 

@@ -279,7 +279,7 @@ impl<'a> Builder<'a> {
                 let is_masked = is_vector && this.narrowed > 0;
                 let goes_on =
                     old.is_some_and(|old| old.end > from || is_masked && old.start < this.narrowed);
-                this.frozen[dword] |= old.is_none() && (is_half || is_masked);
+                this.frozen[dword] |= old.is_none() && (is_half || is_masked || is_conditional);
                 if !keeps_some && !goes_on {
                     this.begin(dword, from);
                 }
