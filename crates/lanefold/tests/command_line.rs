@@ -185,7 +185,8 @@ fn what_is_not_mir_is_named_along_with_the_cure() {
         let (head, rest) = mir.split_at(mir.find(from).unwrap());
         head.to_owned() + &rest.lines().map(str::trim).collect::<Vec<_>>().join("\n")
     };
-    let x86 = "--- |\n  target triple = \"x86_64--\"\n  define void @f() { ret void }\n---\nname: f\n";
+    let x86 =
+        "--- |\n  target triple = \"x86_64--\"\n  define void @f() { ret void }\n---\nname: f\n";
     let cases: [(Vec<u8>, &str); _] = [
         (unindented("name:").into(), "lost its indentation"),
         (unindented("  bb.0").into(), "lost its indentation"),
@@ -204,7 +205,8 @@ fn what_is_not_mir_is_named_along_with_the_cure() {
     ];
     for (input, message) in cases {
         for (subcommand, code) in [("opt", 1), ("run -", 1), ("check - examples/saxpy.mir", 2)] {
-            let outcome = run(lanefold(subcommand).arg("-mcpu=gfx900").current_dir(project_root()), &input);
+            let outcome =
+                run(lanefold(subcommand).arg("-mcpu=gfx900").current_dir(project_root()), &input);
             assert_eq!(outcome.code, Some(code), "{subcommand}: {message}");
             assert!(outcome.stderr.contains(message), "{message}: {}", outcome.stderr);
         }
@@ -231,7 +233,11 @@ fn a_pass_at_the_wrong_stage_is_refused() {
 fn huge_numbers_of_registers_and_blocks_cost_nothing() {
     let input = "name: f\nbody: |\n  bb.4000000000:\n    %4000000000:sreg_32 = S_MOV_B32 0\n";
     let mut capped = Command::new("sh");
-    capped.args(["-c", r#"ulimit -v 100000; "$0" opt -run-pass=none"#, env!("CARGO_BIN_EXE_lanefold")]);
+    capped.args([
+        "-c",
+        r#"ulimit -v 100000; "$0" opt -run-pass=none"#,
+        env!("CARGO_BIN_EXE_lanefold"),
+    ]);
     let outcome = run(&mut capped, input.as_bytes());
     assert!(outcome.stdout.contains("bb.0:\n    %0:sreg_32 = S_MOV_B32 0"), "{}", outcome.stderr);
 }

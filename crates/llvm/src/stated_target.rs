@@ -39,6 +39,7 @@ impl StatedTarget {
 
 /// What follows each mention of `words` outside a comment.
 fn after<'t>(ir: &'t [u8], words: &'static str) -> impl Iterator<Item = &'t [u8]> {
-    let is_code = |&at: &usize| memchr::memrchr2(b'\n', b';', &ir[..at]).is_none_or(|it| ir[it] != b';');
+    let is_code =
+        |&at: &usize| memchr::memrchr2(b'\n', b';', &ir[..at]).is_none_or(|it| ir[it] != b';');
     memmem::find_iter(ir, words).filter(is_code).map(|at| &ir[at + words.len()..])
 }

@@ -8,6 +8,7 @@ use lanefold_target::UnknownName;
 
 use crate::disabled::DisabledRules;
 use crate::editor::Editor;
+use crate::stage::has_waits;
 use crate::{
     Change, Log, Rule, combine, control_flow, dead_code, encodings, exec, fold, masks, pre_ra,
     shrink,
@@ -20,11 +21,18 @@ pub struct Settings {
     pub remove_redundant_endcf: bool,
     /// The rules that must not fire.
     pub disabled: DisabledRules,
+    /// LLVM has yet to insert its waits and hazard fixes, so any wait is the program's own. Off by
+    /// default: lanefold's own passes then leave allocated code with waits alone.
+    pub waits_come_later: bool,
 }
 
 impl Default for Settings {
     fn default() -> Settings {
-        Settings { remove_redundant_endcf: true, disabled: DisabledRules::default() }
+        Settings {
+            remove_redundant_endcf: true,
+            disabled: DisabledRules::default(),
+            waits_come_later: false,
+        }
     }
 }
 
@@ -95,6 +103,10 @@ impl Pass {
     /// The same as [`run`](Self::run), with other settings.
     pub fn run_with(self, function: &mut Function, log: &mut Log, settings: Settings) -> bool {
         if function.environment.optnone && self != Pass::LowerControlFlow {
+            return false;
+        }
+        let is_own_and_late = matches!(self, Pass::Masks | Pass::Encodings);
+        if is_own_and_late && !settings.waits_come_later && has_waits(function) {
             return false;
         }
         let editor = &mut Editor::new(function, log, settings.disabled);

@@ -6,7 +6,7 @@ use lanefold_target::op;
 use crate::Pass;
 
 /// Waits are inserted along with the hazard fixes, which any rewrite could undo.
-fn has_waits(function: &Function) -> bool {
+pub(crate) fn has_waits(function: &Function) -> bool {
     function.all_insts().map(|inst| function.opcode(inst)).any(|opcode| {
         opcode == op::S_DELAY_ALU
             || opcode.name().starts_with("S_WAIT") && !opcode.name().ends_with("_soft")

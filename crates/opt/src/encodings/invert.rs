@@ -4,7 +4,7 @@
 
 use lanefold_mir::analysis::{Site, Web, between, changes_exec};
 use lanefold_mir::{Draft, Function, Inst, Instruction, only_if};
-use lanefold_target::{Kind, Name, Property, op};
+use lanefold_target::{Kind, Name, PhysReg, dword, op};
 use smallvec::SmallVec;
 
 use super::forms::{long_form, shortest};
@@ -36,13 +36,8 @@ fn opposite(instruction: Instruction) -> Option<Draft> {
             only_if(values[0]? == !values[1]?)?;
             (instruction.opcode, true)
         }
-        opcode
-            if opcode.is(Kind::VOPC) || opcode.has(Property::COMPARE) || opcode.is(Kind::VOP3) =>
-        {
-            only_if(!opcode.is(Kind::DPP))?;
-            (opposite_compare(opcode)?, false)
-        }
-        _ => return None,
+        opcode if opcode.is(Kind::DPP) => return None,
+        opcode => (opposite_compare(opcode)?, false),
     };
     draft.opcode = opcode;
     if swaps {
@@ -52,11 +47,7 @@ fn opposite(instruction: Instruction) -> Option<Draft> {
 }
 
 /// The select `inst` with its sources exchanged, and how many more short shapes that makes.
-fn exchanged(
-    function: &Function,
-    inst: Inst,
-    mask: lanefold_target::PhysReg,
-) -> Option<(Draft, i32)> {
+fn exchanged(function: &Function, inst: Inst, mask: PhysReg) -> Option<(Draft, i32)> {
     only_if(matches!(function.opcode(inst), op::V_CNDMASK_B32_e32 | op::V_CNDMASK_B32_e64))?;
     let mut draft = long_form(function, function.inst(inst))?;
     let fitted = has_short_shape(function, draft.view());
@@ -74,7 +65,7 @@ fn exchanged(
 }
 
 pub(super) fn run(editor: &mut Editor, renamer: &Renamer, web: Web) -> Option<()> {
-    only_if(renamer.is_local(web) && renamer.dwords(web).start < lanefold_target::dword::VCC.end)?;
+    only_if(renamer.is_local(web) && renamer.dwords(web).start < dword::VCC.end)?;
     let mut mentions = renamer.mentions(web).filter(|mention| mention.inst().is_some());
     let first = mentions.next()?;
     let Site::Write(def) = first.site else { return None };
