@@ -94,7 +94,7 @@ fn change_word(text: &str, rng: &mut fastrand::Rng) -> Option<String> {
 #[macro_export]
 macro_rules! target {
     ($run:path) => {
-        libfuzzer_sys::fuzz_target!(|data: &[u8]| _ = str::from_utf8(data).map($run));
+        libfuzzer_sys::fuzz_target!(|data: &[u8]| str::from_utf8(data).map_or((), $run));
         libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
             $crate::mutate(data, size, max_size, seed)
         });

@@ -2,7 +2,9 @@
 
 mod bench;
 mod corpus;
+mod dist;
 mod fuzz;
+mod growth;
 mod kernels;
 mod process;
 mod savings;
@@ -41,6 +43,13 @@ enum Task {
     Audit(Sample),
     /// Compare `lanefold compile --check` with llc -O3 on the corpus, and draw docs/savings.svg
     Savings(Sample),
+    /// Time `opt`, `check` and the plugin on made-up inputs of two sizes (needs llvm-22 and time)
+    Growth {
+        /// Measure only this shape
+        shape: Option<String>,
+    },
+    /// Pack the release archive into target/dist, and try it outside the checkout (needs LLVM 22)
+    Dist,
     /// Fuzz with inputs made from the MIR tests (needs cargo-fuzz and the nightly toolchain)
     Fuzz {
         #[arg(value_parser = ["parse", "verify", "optimize"])]
@@ -82,6 +91,8 @@ fn main() -> Result<()> {
         }
         Task::Verify(Sample { corpus, every }) => kernels::verify(&corpus.path, every.get()),
         Task::Savings(Sample { corpus, every }) => savings::run(&corpus.path, every.get()),
+        Task::Growth { shape } => growth::run(shape.as_deref()),
+        Task::Dist => dist::run(),
         Task::Fuzz { target, minutes } => fuzz::run(&target, minutes),
         Task::Cost(Sample { corpus, every }) => kernels::cost(&corpus.path, every.get()),
         Task::Audit(Sample { corpus, every }) => kernels::audit(&corpus.path, every.get()),

@@ -117,7 +117,7 @@ fn optimize_text<'s>(
     let cost = if options.check.is_some() { crate::check::COST } else { 1 };
     let sizes: Vec<_> =
         (0..file.function_names().len()).map(|number| cost * file.function_bytes(number)).collect();
-    let results = parallel::map(&sizes, options.threads, |number| {
+    let results = parallel::try_map(&sizes, options.threads, |number| {
         let mut document = file.read_function(number)?;
         let report =
             optimize_function(&mut document.function, Input { file: name, text: source }, options)?;
@@ -128,8 +128,7 @@ fn optimize_text<'s>(
         Ok((Cow::from(text), report))
     });
     let mut pieces = if options.discard_output { Vec::new() } else { file.print_module(name) };
-    let (texts, reports): (Vec<_>, _) =
-        results.into_iter().collect::<Result<_, _>>().map_err(describe)?;
+    let (texts, reports): (Vec<_>, _) = results.map_err(describe)?.into_iter().unzip();
     pieces.extend(texts);
     Ok((pieces, reports))
 }

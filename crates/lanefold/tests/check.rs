@@ -47,6 +47,7 @@ fn each_verdict_has_its_exit_status() {
     let (right, wrong, other) =
         (example("or-all-ones.mir"), example("or-all-ones.llc.mir"), example("saxpy.mir"));
     let both = right.clone() + &other;
+    let no_code = "--- |\n  declare void @f()\n...\n".to_owned();
     for (flags, before, after, code, expected) in [
         (&[][..], &both, other.clone() + &right, 0, "2 proved, 0 differ, 0 undecided"),
         (&[], &both, wrong.clone(), 1, "0 proved, 1 differs, 1 undecided"),
@@ -58,7 +59,8 @@ fn each_verdict_has_its_exit_status() {
         (&["-run-pass=none"], &both, both.clone(), 2, "unknown flag"),
         (&[], &right, right.replace("V_OR_B32", "V_ORR_B32"), 2, "<stdin>:10:"),
         (&[], &right.replace("%0, %1", "%0, %7"), right.clone(), 2, "old.mir:10:"),
-        (&[], &String::new(), String::new(), 2, "neither file has a machine function"),
+        (&[], &String::new(), right.clone(), 2, "this file has no MIR"),
+        (&[], &no_code, no_code.clone(), 2, "neither file has a machine function"),
     ] {
         let outcome = check(flags, before, &after);
         let printed = outcome.stdout + &outcome.stderr;

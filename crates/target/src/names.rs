@@ -55,9 +55,26 @@ impl NameTable {
 /// The candidate that is spelled most like `name`.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, and no real name is longer than this.
-    let name = name[..name.floor_char_boundary(80)].to_lowercase();
-    let distance = |candidate: &&str| strsim::osa_distance(&name, &candidate.to_lowercase());
-    candidates.into_iter().min_by_key(distance)
+    let name = name[..name.floor_char_boundary(80)].to_ascii_lowercase();
+    let mut counts = [0u8; 256];
+    name.bytes().for_each(|byte| counts[usize::from(byte)] += 1);
+    let (mut best, mut least) = (None, usize::MAX);
+    for candidate in candidates {
+        // Each letter without a partner takes an edit, which rules out most of 20,000 opcodes.
+        let mut left = counts;
+        let has_partner = |byte: &u8| {
+            let count = &mut left[usize::from(byte.to_ascii_lowercase())];
+            count.checked_sub(1).map(|fewer| *count = fewer).is_some()
+        };
+        let partners = candidate.bytes().filter(has_partner).count();
+        if name.len().max(candidate.len()) - partners < least {
+            let distance = strsim::osa_distance(&name, &candidate.to_ascii_lowercase());
+            if distance < least {
+                (best, least) = (Some(candidate), distance);
+            }
+        }
+    }
+    best
 }
 
 /// A name that is not one of those allowed in its place.

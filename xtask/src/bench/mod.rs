@@ -112,7 +112,7 @@ pub enum Part {
 }
 
 pub fn build_lanefold() -> Result<()> {
-    eprintln!("building lanefold and the corpus; the first time, this takes some minutes");
+    eprintln!("building lanefold and its inputs; the first time, this takes some minutes");
     output_of(cargo().args(["build", "--release"])).map(drop)
 }
 

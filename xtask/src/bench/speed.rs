@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 use super::{Case, Tool, cargo};
-use crate::process::output_of;
+use crate::process::{Usage, output_of};
 use crate::project_root;
 
 const RUNS: usize = 5;
@@ -53,18 +53,6 @@ fn library_seconds(cases: &[&Case]) -> Result<Vec<f64>> {
     output_of(&mut bench)?.lines().map(|line| Ok(line.parse()?)).collect()
 }
 
-fn peak_megabytes(command: &Command) -> Result<f64> {
-    let mut timed = Command::new("time");
-    timed
-        .args(["-f", "%M"])
-        .arg(command.get_program())
-        .args(command.get_args())
-        .stdout(Stdio::null());
-    let kilobytes: f64 =
-        String::from_utf8(timed.output().context("install `time`")?.stderr)?.trim().parse()?;
-    Ok(kilobytes * 1024.0 / 1e6)
-}
-
 fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = values.len() as f64;
     (values.map(f64::ln).sum::<f64>() / count).exp()
@@ -99,8 +87,8 @@ pub fn report(cases: &[Case]) -> Result<()> {
     }
 
     let largest = cases.last().context("the corpus is empty")?;
-    let (llc, ours) =
-        (peak_megabytes(&Tool::Llc.on(largest))?, peak_megabytes(&Tool::Lanefold.on(largest))?);
+    let peak = |tool: Tool| Usage::of(&tool.on(largest)).map(|usage| usage.megabytes);
+    let (llc, ours) = (peak(Tool::Llc)?, peak(Tool::Lanefold)?);
     println!("\nPeak memory on the largest file: {ours:.0} MB, against {llc:.0} MB for llc.\n");
     Ok(())
 }

@@ -82,7 +82,7 @@ fn header(seed: u64, stage: Stage, rng: &mut Rng) -> String {
         text += "  - { id: 1, size: 4096, alignment: 16 }\n";
     }
     text += "machineFunctionInfo:\n  scratchRSrcReg: '$sgpr96_sgpr97_sgpr98_sgpr99'\n";
-    if stage == Stage::Physical && seed % 3 != 0 {
+    if stage == Stage::Physical && !seed.is_multiple_of(3) {
         text += "  isEntryFunction: true\n";
     }
     // Output modifiers work only without IEEE mode and denormal results.

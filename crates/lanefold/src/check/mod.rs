@@ -134,7 +134,7 @@ pub fn check(
     let sizes: Vec<_> = pairs.iter().map(|(_, numbers)| bytes(numbers)).collect();
     let total = sizes.iter().sum();
     let work: Vec<_> = sizes.iter().map(|size| size * COST).collect();
-    let results = parallel::map(&work, options.threads, |pair| {
+    parallel::try_map(&work, options.threads, |pair| {
         let ((name, numbers), start) = (pairs[pair], Instant::now());
         let read = |side: usize| {
             numbers[side].map(|number| inputs[side].read(&files[side], number)).transpose()
@@ -159,6 +159,5 @@ pub fn check(
         };
         progress(sizes[pair], total);
         Ok(Checked { time: options.measure_times.then(|| start.elapsed()), ..checked })
-    });
-    results.into_iter().collect()
+    })
 }

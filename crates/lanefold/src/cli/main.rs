@@ -7,6 +7,7 @@ mod files;
 mod flags;
 mod job;
 mod llc_flags;
+mod manual;
 mod opt;
 mod plugin;
 mod progress;
@@ -52,6 +53,7 @@ fn command() -> Command {
         .subcommand(compile::command())
         .subcommand(audit::command())
         .subcommands(plugin::commands())
+        .subcommands(manual::commands())
 }
 
 fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
@@ -73,6 +75,8 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
         Some(("compile", matches)) => compile::run(matches),
         Some(("plugin-path", matches)) => plugin::print_path(matches),
         Some(("serve-plugin", _)) => plugin::serve(),
+        Some(("completions", matches)) => manual::print_completions(matches),
+        Some(("man-pages", matches)) => manual::write_pages(matches),
         _ => unreachable!("clap requires a known subcommand"),
     };
     done.map(|()| ExitCode::SUCCESS)
