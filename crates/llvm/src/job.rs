@@ -75,14 +75,14 @@ impl Job {
         self.finish(self.command(kind, output)?)
     }
 
-    /// Compiles with `plugin`, and calls `serve` on a thread of its own for each pipeline that
-    /// the compiler builds for a GPU. Gives what those calls gave.
-    pub fn run<T: Send>(
+    /// Compiles with `plugin`, and calls `serve` in turn for each pipeline that the compiler
+    /// builds for a GPU. Gives what those calls gave.
+    pub fn run<T>(
         &self,
         plugin: &Path,
         kind: FileType,
         output: &Path,
-        serve: impl Fn(Connection) -> Result<T> + Sync,
+        serve: impl Fn(Connection) -> Result<T>,
     ) -> Result<Vec<T>> {
         let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
         let folder = folder.map_err(Error::cannot("make a temporary folder"))?;
@@ -106,12 +106,12 @@ impl Job {
                 compiled
             });
             let streams = listener.incoming().map_while(std::io::Result::ok);
-            let servers: Vec<_> = streams
+            let served = streams
                 .take_while(|_| !has_ended.load(Ordering::SeqCst))
-                .map(|stream| scope.spawn(|| serve(Connection::open(stream)?)))
-                .collect();
+                .map(|stream| serve(Connection::open(stream)?))
+                .collect::<Result<Vec<_>>>();
             drop(listener);
-            (join(compiler), servers.into_iter().map(join).collect::<Result<Vec<_>>>())
+            (compiler.join().expect("waiting for a compiler does not panic"), served)
         });
         compiled?;
         Some(served?).filter(|served| !served.is_empty()).map_or_else(
@@ -192,6 +192,7 @@ impl Job {
                 add("-", if is_assembly { "S" } else { "c" });
             }
         }
+        command.env("GLIBC_TUNABLES", tunables());
         command.arg("-O3").args(&self.flags).arg(&self.input).arg("-o").arg(output);
         Ok(command)
     }
@@ -241,6 +242,10 @@ impl Llvm {
     }
 }
 
-fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// A heap that grows in huge pages saves the compiler most of its page faults. The user's own
+/// settings come last, so that they win.
+fn tunables() -> OsString {
+    let mut tunables = OsString::from("glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:");
+    tunables.extend(std::env::var_os("GLIBC_TUNABLES"));
+    tunables
 }

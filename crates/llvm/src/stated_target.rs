@@ -1,6 +1,8 @@
 //! The target that a module of IR names itself.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::process::Command;
 
@@ -9,16 +11,24 @@ use memchr::memmem;
 use crate::plugin::output_of;
 use crate::{Error, Llvm, Result};
 
+const TRIPLE: &str = "target triple";
+/// The triple is nearly always within this much of a module's start.
+const HEAD_BYTES: u64 = 4096;
+
 pub(crate) struct StatedTarget {
     pub has_triple: bool,
-    /// Each `target-cpu` of its functions. They are not read from bitcode unless they are wanted.
+    /// Each `target-cpu` of its functions. Some may be missing unless they are wanted.
     pub cpus: BTreeSet<String>,
 }
 
 impl StatedTarget {
     pub fn read(llvm: &Llvm, input: &Path, wants_cpus: bool) -> Result<StatedTarget> {
-        let mut bytes = std::fs::read(input)
-            .map_err(Error::cannot(format_args!("read `{}`", input.display())))?;
+        let cannot_read = || Error::cannot(format!("read `{}`", input.display()));
+        let (mut file, mut bytes) = (File::open(input).map_err(cannot_read())?, Vec::new());
+        file.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).map_err(cannot_read())?;
+        if wants_cpus || after(&bytes, TRIPLE).next().is_none() {
+            file.read_to_end(&mut bytes).map_err(cannot_read())?;
+        }
         if bytes.starts_with(b"BC\xc0\xde") {
             // Bitcode with a symbol table spells its triple out there, which saves a disassembly.
             if !wants_cpus && memmem::find(&bytes, b"amdgcn-").is_some() {
@@ -31,7 +41,7 @@ impl StatedTarget {
             .filter_map(|rest| str::from_utf8(rest.split(|&byte| byte == b'"').next()?).ok())
             .filter(|cpu| !cpu.is_empty());
         Ok(StatedTarget {
-            has_triple: after(&bytes, "target triple").next().is_some(),
+            has_triple: after(&bytes, TRIPLE).next().is_some(),
             cpus: cpus.map(str::to_owned).collect(),
         })
     }

@@ -1,7 +1,7 @@
 //! Which passes suit the stage that a function is at.
 
 use lanefold_mir::Function;
-use lanefold_target::op;
+use lanefold_target::{Kind, op};
 
 use crate::Pass;
 
@@ -9,7 +9,9 @@ use crate::Pass;
 pub(crate) fn has_waits(function: &Function) -> bool {
     function.all_insts().map(|inst| function.opcode(inst)).any(|opcode| {
         opcode == op::S_DELAY_ALU
-            || opcode.name().starts_with("S_WAIT") && !opcode.name().ends_with("_soft")
+            || !opcode.is(Kind::VALU)
+                && opcode.name().starts_with("S_WAIT")
+                && !opcode.name().ends_with("_soft")
     })
 }
 

@@ -108,6 +108,12 @@ bitflags! {
         const PACKED_F32 = 1 << 3;
         /// A matrix operation on f64.
         const DGEMM = 1 << 4;
+        /// A vector compare that leaves exec alone.
+        const CMP = 1 << 5;
+        /// A vector compare that writes exec.
+        const CMPX = 1 << 6;
+        /// It may leave bits of its result as they were: it is on 16 bits, indexed or conditional.
+        const PARTIAL_WRITE = 1 << 7;
     }
 }
 
@@ -203,7 +209,9 @@ pub enum OpcodeMap {
 }
 
 impl OpcodeMap {
-    fn pairs(self) -> &'static [[u16; 2]] {
+    /// The first opcode that is mapped, and then what it and each later one is mapped to, or 0.
+    #[inline]
+    fn table(self) -> &'static [u16] {
         match self {
             Self::ToE32 => &tables::MAP_VOPE32,
             Self::ToE64 => &tables::MAP_VOPE64,
@@ -400,9 +408,9 @@ impl Opcode {
     /// Its counterpart under `map`. A processor may still lack the result.
     #[inline]
     pub fn mapped(self, map: OpcodeMap) -> Option<Opcode> {
-        let pairs = map.pairs();
-        let row = pairs.binary_search_by_key(&self.0, |[from, _]| *from).ok()?;
-        Some(Opcode(pairs[row][1]))
+        let (first, rows) = map.table().split_first()?;
+        let to = *rows.get(usize::from(self.0.checked_sub(*first)?))?;
+        (to != 0).then_some(Opcode(to))
     }
 }
 

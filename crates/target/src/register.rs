@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use crate::generated::{
-    MASK_NAMES, MASK_UNITS, MEMBERSHIPS, REGISTER_KINDS, REGISTER_NAMES, REGISTERS,
+    FIRST_BY_UNIT, MASK_NAMES, MASK_UNITS, MEMBERSHIPS, REGISTER_KINDS, REGISTER_NAMES, REGISTERS,
     REGISTERS_BY_UNITS, UNIT_COUNT,
 };
 use crate::{RegClass, SubReg, reg};
@@ -77,10 +77,9 @@ impl PhysReg {
 
     /// The register that occupies exactly `units`.
     pub fn from_units(units: Range<usize>) -> Option<PhysReg> {
-        let key = |units: Range<usize>| (units.start, units.end);
-        let row = REGISTERS_BY_UNITS
-            .partition_point(|&number| key(PhysReg(number).units()) < key(units.clone()));
-        REGISTERS_BY_UNITS.get(row).copied().map(PhysReg).filter(|found| found.units() == units)
+        let first = usize::from(*FIRST_BY_UNIT.get(units.start)?);
+        let mut by_end = REGISTERS_BY_UNITS[first..].iter().copied().map(PhysReg);
+        by_end.find(|found| found.units().end >= units.end).filter(|found| found.units() == units)
     }
 
     /// Whether the two share any bits.

@@ -6,7 +6,6 @@ use super::source::{Pool, Source, bit_set};
 const PSEUDO_FLAG: u64 = 1 << 3;
 /// LLVM's numbers for the operand names src0, src1 and src2.
 const SOURCE_NAMES: [u8; 3] = [1, 24, 25];
-/// In the bit order of `Traits`.
 const PREDICATES: [&str; 5] =
     ["isTrue16Inst", "isMAC", "isVOPD", "isPackedFP32Inst", "getMAIIsDGEMM"];
 
@@ -17,7 +16,7 @@ pub fn tables(facts: &Facts, families: &[&Processor]) -> String {
     signatures(facts, families, &mut source);
 
     for (function, pairs) in &facts.opcode_maps {
-        source.array(&format!("MAP_{}", function[3..].to_uppercase()), "[u16; 2]", pairs);
+        source.array(&format!("MAP_{}", function[3..].to_uppercase()), "u16", &dense(pairs));
     }
     images(facts, &mut source);
     source.names("INTRINSIC_NAMES", &facts.intrinsics, "");
@@ -34,6 +33,17 @@ pub fn tables(facts: &Facts, families: &[&Processor]) -> String {
     let constants = names.into_iter().take(pseudos).enumerate();
     source.constants("op", "The pseudo opcodes, by LLVM's names.", "Opcode", constants);
     source.finish()
+}
+
+/// The first opcode that is mapped, and then what it and each later one is mapped to, or 0.
+fn dense(pairs: &[[usize; 2]]) -> Vec<usize> {
+    let first = pairs.iter().map(|[from, _]| *from).min().unwrap_or(0);
+    let mut table = vec![first];
+    for &[from, to] in pairs {
+        table.resize(table.len().max(from - first + 2), 0);
+        table[from - first + 1] = to;
+    }
+    table
 }
 
 fn signatures(facts: &Facts, families: &[&Processor], source: &mut Source) {
@@ -83,9 +93,17 @@ fn signatures(facts: &Facts, families: &[&Processor], source: &mut Source) {
     source.rows("IMPLICIT_REGISTERS", "PhysReg", "PhysReg", &registers);
 }
 
-fn traits(opcode: &Opcode) -> u64 {
-    let holds = |&bit: &usize| opcode.predicates.iter().any(|name| name == PREDICATES[bit]);
-    bit_set(8, (0..PREDICATES.len()).filter(holds))[0]
+/// In the bit order of `Trait`: LLVM's predicates, and then what only the name tells.
+fn traits(Opcode { name, predicates, .. }: &Opcode) -> u64 {
+    let named = [
+        name.starts_with("V_CMP_"),
+        name.starts_with("V_CMPX_"),
+        name.starts_with("V_") && name.contains("16")
+            || ["D16", "MOVREL", "S_CMOV"].iter().any(|part| name.contains(part)),
+    ];
+    let stated = PREDICATES.map(|wanted| predicates.iter().any(|name| name == wanted));
+    let holds = [&stated[..], &named].concat();
+    bit_set(8, (0..holds.len()).filter(|&bit| holds[bit]))[0]
 }
 
 fn images(facts: &Facts, source: &mut Source) {

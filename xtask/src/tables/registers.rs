@@ -94,6 +94,9 @@ fn registers(facts: &Facts, units: &[Range<usize>], source: &mut Source) {
     by_units
         .sort_by_key(|&register| (units[register].start, units[register].len(), Reverse(register)));
     source.array("REGISTERS_BY_UNITS", "u16", &by_units);
+    let first_row = |unit| by_units.partition_point(|&register| units[register].start < unit);
+    let last_start = units.iter().map(|units| units.start).max().unwrap_or(0);
+    source.array("FIRST_BY_UNIT", "u16", &Vec::from_iter((0..=last_start).map(first_row)));
 
     let has_constant = |(_, name): &(usize, String)| {
         let numbered = ["GPR", "TTMP"].iter().any(|file| name.contains(file));

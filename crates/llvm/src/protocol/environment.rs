@@ -32,10 +32,12 @@ pub(super) struct Recent {
 /// The registers of at most one dword among those whose bits are set. LLVM also marks a tuple that
 /// is only in part reserved.
 pub(super) fn marked_registers(bits: &[u8]) -> impl Iterator<Item = PhysReg> {
-    let is_marked = |register: &PhysReg| {
-        bits[usize::from(register.number() / 8)] >> (register.number() % 8) & 1 != 0
+    let bytes = (0..).step_by(8).zip(bits).filter(|(_, byte)| **byte != 0);
+    let marked = |(first, byte): (u16, &u8)| {
+        let byte = *byte;
+        (0..8).filter(move |bit| byte >> bit & 1 != 0).map(move |bit| first + bit)
     };
-    PhysReg::all().filter(is_marked).filter(|register| register.units().len() <= 2)
+    bytes.flat_map(marked).map(PhysReg::from_number).filter(|register| register.units().len() <= 2)
 }
 
 /// The value of a key of `machineFunctionInfo`, which leaves out those that have their defaults.

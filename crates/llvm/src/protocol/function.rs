@@ -85,7 +85,8 @@ impl FunctionReader<'_> {
     fn registers(&mut self) {
         self.index.registers = self.request.left();
         let count = self.request.count();
-        self.function.reserve(count, self.request.0.len().saturating_sub(4 * count) / 20);
+        // Room that is never used costs nothing, and growing would copy the whole function.
+        self.function.reserve(2 * count, self.request.0.len() / 10);
         for _ in 0..count {
             let (constraint, hint) = self.request.virtual_register();
             let mut data = VRegData::new(constraint);

@@ -2,7 +2,7 @@
 
 use lanefold_mir::analysis::{between, changes_exec};
 use lanefold_mir::{Draft, Function, Inst, Operand, RegFlags, RegOperand, only_if};
-use lanefold_target::{Kind, Name, Opcode, Property, op, reg};
+use lanefold_target::{Kind, Name, Opcode, Property, Trait, op, reg};
 
 use super::{Lowering, WINDOW};
 use crate::Rule;
@@ -142,7 +142,7 @@ impl Lowering<'_, '_> {
         let def = editor[mask.virt()?].only_def()?;
         let instruction = editor.inst(def);
         let opcode = instruction.opcode;
-        let position = if opcode.name().starts_with("V_CMP_") { 0 } else { 1 };
+        let position = if opcode.has_trait(Trait::CMP) { 0 } else { 1 };
         only_if(opcode.is(Kind::VALU) && opcode.position(Name::SDST) == Some(position))?;
         // DPP switches further lanes off, and says nothing of their bits.
         only_if(!opcode.is(Kind::DPP) && instruction.reg(position)?.same_place(mask.reg()?))?;

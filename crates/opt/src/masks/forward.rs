@@ -4,7 +4,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use lanefold_mir::analysis::{LiveRange, changes_exec};
 use lanefold_mir::{Block, Inst, Operand, RegOperand, only_if};
-use lanefold_target::{Bank, Kind, PhysReg, Property, UnitSet, op, reg};
+use lanefold_target::{Bank, Kind, PhysReg, Property, Trait, UnitSet, op, reg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -157,7 +157,7 @@ impl Walk<'_, '_> {
         }
         // A compare gives 0 for each lane that is off.
         if instruction.opcode.is(Kind::VALU) && !self.editor.is_bundled(inst) {
-            let narrows = instruction.opcode.name().starts_with("V_CMPX_");
+            let narrows = instruction.opcode.has_trait(Trait::CMPX);
             let own = narrows.then(|| self.editor.subtarget().exec());
             if let Some(result) = own.or_else(|| compare_result(self.editor, inst)) {
                 let holds = self.facts.formulas.unknown();

@@ -1,7 +1,7 @@
 //! What kind of instruction one is, as far as this pass cares.
 
 use lanefold_mir::{Function, Inst, InstFlags, Instruction, Operand, RegFlags, only_if};
-use lanefold_target::{Bank, Kind, Name, PhysReg, Property, op, reg};
+use lanefold_target::{Bank, Kind, Name, PhysReg, Property, Trait, op, reg};
 
 use super::contents::is_followed;
 use crate::dead_code::has_effect;
@@ -60,7 +60,7 @@ impl Move {
 #[inline]
 pub(super) fn compare_result(function: &Function, inst: Inst) -> Option<PhysReg> {
     let instruction = function.inst(inst);
-    only_if(instruction.opcode.name().starts_with("V_CMP_") && !instruction.opcode.is(Kind::DPP))?;
+    only_if(instruction.opcode.has_trait(Trait::CMP) && !instruction.opcode.is(Kind::DPP))?;
     only_if(instruction.extra_implicit().is_empty())?;
     instruction.named(Name::SDST).map_or(Some(function.subtarget().vcc()), |result| result.phys())
 }
@@ -130,16 +130,14 @@ pub(super) fn keeps_to_lanes(instruction: Instruction) -> bool {
 #[inline]
 pub(super) fn may_keep_result(instruction: Instruction) -> bool {
     match instruction.opcode {
-        op::S_CMOV_B32 | op::S_CMOV_B64 | op::S_CMOVK_I32 => true,
-        opcode if opcode.is(Kind::SALU | Kind::SMEM) => opcode.name().contains("MOVREL"),
+        opcode if opcode.is(Kind::SALU | Kind::SMEM) => opcode.has_trait(Trait::PARTIAL_WRITE),
         op::IMPLICIT_DEF => false,
         opcode => {
             let is_vector = |result: PhysReg| result.bank() != Bank::Scalar;
             instruction.defs().next().and_then(|result| result.reg.phys()).is_some_and(is_vector)
                 && (!keeps_to_lanes(instruction)
                     || opcode.is(Kind::SDWA)
-                    || opcode.is(Kind::VALU) && opcode.name().contains("16")
-                    || opcode.name().contains("D16"))
+                    || opcode.has_trait(Trait::PARTIAL_WRITE))
         }
     }
 }

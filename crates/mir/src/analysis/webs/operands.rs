@@ -79,7 +79,8 @@ pub(super) fn exec_change(subtarget: &Subtarget, instruction: Instruction) -> [b
     let is_masked =
         instruction.operands.get(1).and_then(|first| first.phys()) == Some(subtarget.exec());
     let only_adds = has_old_exec && starts("S_OR_");
-    let only_removes =
-        has_old_exec && starts("S_AND_") || is_masked && starts("S_ANDN2_B") || starts("V_CMPX_");
+    let only_removes = has_old_exec && starts("S_AND_")
+        || is_masked && starts("S_ANDN2_B")
+        || instruction.opcode.has_trait(Trait::CMPX);
     [!only_adds, !only_removes]
 }

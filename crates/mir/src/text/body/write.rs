@@ -9,7 +9,7 @@ use crate::text::Style;
 use crate::text::output::{LOWER_CASE, Output, UPPER_CASE};
 use crate::{
     Block, CERTAIN, Function, Inst, InstFlags, Instruction, Operand, Reg, RegFlags, RegOperand,
-    Trailer, normalize_probabilities,
+    Trailer, VRegData, normalize_probabilities,
 };
 
 pub(crate) fn write(out: &mut String, function: &Function, style: Style) {
@@ -223,7 +223,11 @@ impl OperandWriter<'_> {
             self.out.push('.');
             self.out.push_str(register.sub.name());
         }
-        if let Some(data) = data.filter(|data| is_result || data.def_count() == 0) {
+        // A named register is not listed under `registers`, so each write has to give its class.
+        let shows_class = |data: &&VRegData| {
+            is_result || data.def_count() == 0 || register.is_def() && !data.name.is_empty()
+        };
+        if let Some(data) = data.filter(shows_class) {
             self.out.push(':');
             self.out.push_str(data.constraint.name());
         }

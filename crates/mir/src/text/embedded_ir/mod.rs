@@ -76,7 +76,8 @@ impl<'s> IrModule<'s> {
                 let close = if line.ends_with('}') {
                     at + line.len() - 1
                 } else {
-                    open + names::find_unquoted(&self.text[open..], b"}")?
+                    let brace = open + 1 + names::find_unquoted(&self.text[open + 1..], b"{}")?;
+                    self.text[brace..].starts_with('}').then_some(brace)?
                 };
                 self.groups.insert(number.trim_ascii().parse().ok()?, open + 1..close);
             }
