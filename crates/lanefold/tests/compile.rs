@@ -141,6 +141,25 @@ fn each_instance_of_the_passes_is_ours() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn the_code_that_llvm_leaves_long_is_short() {
+    let number_after = |text: &str, words: &str| -> i32 {
+        text.split_once(words).unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    for entry in input("missed").read_dir().unwrap() {
+        let file = entry.unwrap().path();
+        let text = fs::read_to_string(&file).unwrap();
+        let flags = text.lines().next().unwrap().split_once("llc").unwrap().1;
+        let [theirs, ours] = [&[][..], &["-load", plugin()]].map(|load| {
+            let code = output_of(tool("llc-22", flags).args(load).arg(&file).arg("-o=-"));
+            number_after(&code, "codeLenInByte = ")
+        });
+        let wasted = number_after(&text, "LLVM 22 (") - number_after(&text, "Better (");
+        assert_eq!(theirs - ours, wasted, "{file:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn the_code_that_llvm_gets_wrong_is_right() {
     for (name, right) in [
         ("fold-add-co-drops-clamp", "v_add_u32_e64 v0, s[4:5], v0, s4 clamp"),

@@ -171,6 +171,10 @@ class Describer {
     });
     out.list(block.instrs(), [&](MachineInstr &inst) {
       numbering.insts.push_back(&inst);
+      if (MachineInstr *next = inst.getNextNode()) {
+        __builtin_prefetch(next->operands_begin());
+        __builtin_prefetch(next->getNextNode());
+      }
       if (!isUInt<16>(inst.getNumOperands() + 1))
         fail("in function `" + function.getName() + "`: an instruction has too many operands");
       bool hasMemory = !inst.memoperands_empty();

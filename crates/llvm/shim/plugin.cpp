@@ -23,7 +23,6 @@ enum Reach : uint32_t { Nothing, Instructions, Blocks };
 struct Hook {
   uint32_t number;
   std::string pass, title;
-  uint32_t instance;
   Side side;
   Reach reach;
   bool isOptional;
@@ -117,8 +116,8 @@ public:
             registers.getNumRegClasses());
     Reader in = session.channel.ask(out, "cannot start");
     in.list([&] {
-      hooks.push_back({uint32_t(hooks.size()), in.text().str(), in.text().str(), in.word(),
-                       Side(in.word()), Reach(in.word()), bool(in.word())});
+      hooks.push_back({uint32_t(hooks.size()), in.text().str(), in.text().str(), Side(in.word()),
+                       Reach(in.word()), bool(in.word())});
     });
   }
 
@@ -131,8 +130,7 @@ public:
     auto addHooks = [&](Side side) {
       bool isFound = false;
       for (const Hook &hook : hooks) {
-        bool isHere = hook.instance == instance || hook.instance == ~0u;
-        if (hook.pass != name || hook.side != side || !isHere)
+        if (hook.pass != name || hook.side != side)
           continue;
         if (last && last->takeOn(hook, instance))
           isFound = true;

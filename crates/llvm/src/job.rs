@@ -242,10 +242,16 @@ impl Llvm {
     }
 }
 
-/// A heap that grows in huge pages saves the compiler most of its page faults. The user's own
-/// settings come last, so that they win.
+/// Settings for the compiler's allocator. A heap that grows in huge pages and keeps what is freed
+/// saves most page faults. The user's own settings come last, so that they win.
 fn tunables() -> OsString {
-    let mut tunables = OsString::from("glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:");
-    tunables.extend(std::env::var_os("GLIBC_TUNABLES"));
-    tunables
+    let settings = [
+        ("hugetlb", 1),
+        ("top_pad", 16 << 20),
+        ("mmap_threshold", 32 << 20),
+        ("trim_threshold", 1 << 30),
+        ("tcache_count", 4096),
+    ];
+    let ours = settings.map(|(name, value)| format!("glibc.malloc.{name}={value}:").into());
+    ours.into_iter().chain(std::env::var_os("GLIBC_TUNABLES")).collect()
 }

@@ -41,7 +41,7 @@ impl PhysReg {
     }
 
     /// Every register but `$noreg`.
-    pub fn all() -> impl Iterator<Item = PhysReg> {
+    pub fn all() -> impl ExactSizeIterator<Item = PhysReg> {
         REGISTER_NAMES.numbers().skip(1).map(PhysReg)
     }
 

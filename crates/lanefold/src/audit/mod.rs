@@ -72,7 +72,6 @@ fn watch(mut connection: Connection, submit: &dyn Fn((Rewrite, Arc<Stated>))) ->
     let around = |pass| {
         [Side::Before, Side::After].map(|side| Hook {
             pass,
-            instance: None,
             side,
             title: "audit".into(),
             reach: Reach::Nothing,

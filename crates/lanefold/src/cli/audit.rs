@@ -20,8 +20,8 @@ Exit status:
 Example:
   lanefold audit -mcpu=gfx900 kernel.ll";
 
-pub fn command() -> Command {
-    Command::new("audit")
+pub fn describe(command: Command) -> Command {
+    command
         .about(
             "Compile with stock LLVM, check its peephole passes, and name one that breaks the code",
         )

@@ -40,8 +40,8 @@ pub fn limits(matches: &ArgMatches) -> Limits {
     matches.get_one("timeout").map_or_else(Limits::default, |&time| Limits { time })
 }
 
-pub fn command() -> Command {
-    Command::new("check")
+pub fn describe(command: Command) -> Command {
+    command
         .about("Prove two MIR files equivalent, or show an input on which they differ")
         .after_help(MORE_HELP)
         .args_override_self(true)

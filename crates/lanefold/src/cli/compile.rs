@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::process::ExitCode;
 
 use clap::{ArgMatches, Command};
 use lanefold::llvm::FileType;
@@ -15,9 +16,9 @@ Examples:
   lanefold compile -mcpu=gfx1100 kernel.ll -o kernel.s
   lanefold compile -mcpu=gfx1100 --report -nogpulib -DWIDTH=4 kernel.cl -o kernel.o";
 
-pub fn command() -> Command {
+pub fn describe(command: Command) -> Command {
     let short = |name, letter, help| plain(name, help).long(None).short(letter);
-    Command::new("compile")
+    command
         .about("Compile IR, OpenCL or HIP at -O3, with lanefold's passes inside llc or clang")
         .after_help(MORE_HELP)
         .args_override_self(true)
@@ -61,7 +62,7 @@ fn pipeline(matches: &ArgMatches) -> Result<Pipeline, Failure> {
     })
 }
 
-pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let output = flags::path(matches, "output");
     let options = CompileOptions {
         file_type: file_type(matches, output),
@@ -82,5 +83,5 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
     }
     files::write(output, |out| out.write_all(&compiled.output))?;
     _ = std::io::stderr().write_all(compiled.report.unwrap_or_default().as_bytes());
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }

@@ -20,7 +20,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use annotate_snippets::{Group, Level, Renderer};
-use clap::Command;
+use clap::{ArgMatches, Command};
 
 /// A refusal, rendered with colours that are taken out again if standard error is no terminal.
 struct Failure(String);
@@ -40,24 +40,46 @@ impl From<lanefold::Diagnostic> for Failure {
     }
 }
 
-fn command() -> Command {
+struct Subcommand {
+    name: &'static str,
+    describe: fn(Command) -> Command,
+    run: fn(&ArgMatches) -> Result<ExitCode, Failure>,
+    /// The exit status of a refusal. Where 1 is a verdict, it is 2.
+    refusal: u8,
+}
+
+const fn subcommand(
+    name: &'static str,
+    describe: fn(Command) -> Command,
+    run: fn(&ArgMatches) -> Result<ExitCode, Failure>,
+) -> Subcommand {
+    Subcommand { name, describe, run, refusal: 1 }
+}
+
+const SUBCOMMANDS: [Subcommand; 9] = [
+    subcommand("opt", opt::describe, opt::run),
+    subcommand("run", run::describe, run::run),
+    Subcommand { refusal: 2, ..subcommand("check", check::describe, check::run) },
+    subcommand("compile", compile::describe, compile::run),
+    Subcommand { refusal: 2, ..subcommand("audit", audit::describe, audit::run) },
+    subcommand("plugin-path", plugin::describe_path, plugin::print_path),
+    subcommand("serve-plugin", plugin::describe_serve, plugin::serve),
+    subcommand("completions", manual::describe_completions, manual::print_completions),
+    subcommand("man-pages", manual::describe_pages, manual::write_pages),
+];
+
+fn command(subcommands: &[Subcommand]) -> Command {
     Command::new("lanefold")
         .version(env!("CARGO_PKG_VERSION"))
-        .about("An optimizer for AMD GPU machine code")
+        .about("An optimizer for AMD GPU machine code that checks its own work")
         .after_help("Example:\n  lanefold opt -mcpu=gfx1100 kernel.mir -o smaller.mir")
         .subcommand_required(true)
         .arg_required_else_help(true)
-        .subcommand(opt::command())
-        .subcommand(run::command())
-        .subcommand(check::command())
-        .subcommand(compile::command())
-        .subcommand(audit::command())
-        .subcommands(plugin::commands())
-        .subcommands(manual::commands())
+        .subcommands(subcommands.iter().map(|each| (each.describe)(Command::new(each.name))))
 }
 
-fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
-    let command = command();
+fn run(subcommands: &[Subcommand], arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
+    let command = command(subcommands);
     let arguments = job::with_foreign_flags_last(&command, arguments.into_iter());
     let arguments = llc_flags::with_two_dashes(&command, arguments)?;
     let matches = match command.try_get_matches_from(arguments) {
@@ -67,28 +89,19 @@ fn run(arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
         }
         Err(help) => help.exit(),
     };
-    let done = match matches.subcommand() {
-        Some(("opt", matches)) => opt::run(matches),
-        Some(("run", matches)) => run::run(matches),
-        Some(("check", matches)) => return check::run(matches),
-        Some(("audit", matches)) => return audit::run(matches),
-        Some(("compile", matches)) => compile::run(matches),
-        Some(("plugin-path", matches)) => plugin::print_path(matches),
-        Some(("serve-plugin", _)) => plugin::serve(),
-        Some(("completions", matches)) => manual::print_completions(matches),
-        Some(("man-pages", matches)) => manual::write_pages(matches),
-        _ => unreachable!("clap requires a known subcommand"),
-    };
-    done.map(|()| ExitCode::SUCCESS)
+    let mut named = subcommands.iter().filter_map(|each| {
+        matches.subcommand_matches(each.name).map(|matches| (each.run)(matches))
+    });
+    named.next().expect("clap requires a subcommand")
 }
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    // Where 1 is a verdict, a refusal is 2.
-    let gives_verdict = arguments.get(1).is_some_and(|name| name == "check" || name == "audit");
-    run(arguments).unwrap_or_else(|Failure(message)| {
-        _ = writeln!(anstream::stderr(), "{message}");
-        ExitCode::from(if gives_verdict { 2 } else { 1 })
+    let named = SUBCOMMANDS.iter().find(|each| arguments.get(1).is_some_and(|it| it == each.name));
+    // Describing the others too would slow a small run down.
+    run(named.map_or(&SUBCOMMANDS, std::slice::from_ref), arguments).unwrap_or_else(|failure| {
+        _ = writeln!(anstream::stderr(), "{}", failure.0);
+        ExitCode::from(named.map_or(1, |named| named.refusal))
     })
 }
 

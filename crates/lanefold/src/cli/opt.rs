@@ -1,6 +1,7 @@
 //! `lanefold opt`: runs passes over MIR, in place of `llc -run-pass`.
 
 use std::io::Write;
+use std::process::ExitCode;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgMatches, Command};
@@ -21,7 +22,7 @@ Passes:
 Example:
   lanefold opt -mcpu=gfx1100 -run-pass=si-fold-operands --stats kernel.mir -o folded.mir";
 
-pub fn command() -> Command {
+pub fn describe(command: Command) -> Command {
     // llc's switches also take `=0` and `=1`.
     let switch = |name, help| {
         valued(name, "BOOL", help)
@@ -31,7 +32,7 @@ pub fn command() -> Command {
             .value_parser(BoolishValueParser::new())
             .hide_possible_values(true)
     };
-    Command::new("opt")
+    command
         .about("Run passes over MIR, in place of `llc -run-pass`")
         .after_help(MORE_HELP)
         .args_override_self(true)
@@ -111,7 +112,7 @@ fn options(matches: &ArgMatches) -> Result<Options, Failure> {
     })
 }
 
-pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let options = options(matches)?;
     let source = Source::read(flags::path(matches, "input"))?;
     let optimized = lanefold::optimize(&source.name, source.text()?, &options)?;
@@ -127,5 +128,5 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
         .into_iter()
         .flatten()
         .for_each(|report| _ = std::io::stderr().write_all(report.as_bytes()));
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }

@@ -4,6 +4,7 @@ use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command};
 use lanefold::Pipeline;
@@ -19,14 +20,15 @@ Examples:
   llc -load=$(lanefold plugin-path) ...
   ld.lld --load-pass-plugin=$(lanefold plugin-path) ...";
 
-pub fn commands() -> [Command; 2] {
-    [
-        Command::new("plugin-path")
-            .about("Print the path of the plugin for clang, llc and lld")
-            .after_help(MORE_HELP)
-            .arg(llvm_argument()),
-        Command::new("serve-plugin").about("Answer the plugin on standard input").hide(true),
-    ]
+pub fn describe_path(command: Command) -> Command {
+    command
+        .about("Print the path of the plugin for clang, llc and lld")
+        .after_help(MORE_HELP)
+        .arg(llvm_argument())
+}
+
+pub fn describe_serve(command: Command) -> Command {
+    command.about("Answer the plugin on standard input").hide(true)
 }
 
 pub fn llvm_argument() -> Arg {
@@ -48,12 +50,13 @@ pub fn find(matches: &ArgMatches) -> Result<(Llvm, PathBuf), Error> {
     Ok((llvm, plugin))
 }
 
-pub fn print_path(matches: &ArgMatches) -> Result<(), Failure> {
+pub fn print_path(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let (_, plugin) = find(matches)?;
-    files::write(None, |out| out.write_all(&[plugin.as_os_str().as_bytes(), b"\n"].concat()))
+    files::write(None, |out| out.write_all(&[plugin.as_os_str().as_bytes(), b"\n"].concat()))?;
+    Ok(ExitCode::SUCCESS)
 }
 
-pub fn serve() -> Result<(), Failure> {
+pub fn serve(_: &ArgMatches) -> Result<ExitCode, Failure> {
     let socket = std::io::stdin().as_fd().try_clone_to_owned();
     let socket = socket.map_err(Error::cannot("use standard input"))?;
     // The compiler reports each refusal, along with the function.
@@ -63,5 +66,5 @@ pub fn serve() -> Result<(), Failure> {
             .map_err(|cause| connection.refuse(cause))?;
         pipeline.serve(connection, None)
     });
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }

@@ -2,6 +2,7 @@
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::process::ExitCode;
 
 use clap::{ArgMatches, Command, value_parser};
 use lanefold::Diagnostic;
@@ -40,8 +41,8 @@ const STATE: [(&str, &str, &str); 8] = [
     ("set", "PLACE=VALUES", "Set a register, memory, or the address of a symbol"),
 ];
 
-pub fn command() -> Command {
-    Command::new("run")
+pub fn describe(command: Command) -> Command {
+    command
         .about("Execute a function on a simulated wave")
         .after_help(MORE_HELP)
         .args_override_self(true)
@@ -136,7 +137,7 @@ fn options(matches: &ArgMatches) -> Result<RunOptions, Failure> {
     Ok(RunOptions { target: target::flags(matches)?, function, setup, settings })
 }
 
-pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
+pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let options = options(matches)?;
     let source = Source::read(flags::path(matches, "input"))?;
     let (text, is_json) = (source.text()?, matches.get_flag("json"));
@@ -164,7 +165,7 @@ pub fn run(matches: &ArgMatches) -> Result<(), Failure> {
         out.flush()
     })?;
     let (mut diagnostic, advice) = match stop {
-        Ok(None) => return Ok(()),
+        Ok(None) => return Ok(ExitCode::SUCCESS),
         Ok(Some(Stop::StepLimit(at))) => (at, "; `--step-limit` allows more"),
         Ok(Some(Stop::NoSemantics(at))) if options.settings.stand_ins == StandIns::None => {
             (at, "; `--stand-ins` makes up its results")

@@ -46,7 +46,7 @@ pub fn compile(job: &Job, plugin: &Path, options: &CompileOptions) -> Result<Com
     let folder = tempfile::tempdir().map_err(Error::cannot("make a temporary folder"))?;
     let path = |by: &str, kind| folder.path().join(format!("{by}.{kind:?}"));
     let read = |path| fs::read(path).map_err(Error::cannot("read the compiler's output"));
-    let run = |job: &Job, kind, observe: Option<&(dyn Fn(Rewrite) + Sync)>| {
+    let run = |job: &Job, kind, observe: Option<&dyn Fn(Rewrite)>| {
         let serve = |connection| options.pipeline.serve(connection, observe);
         job.run(plugin, kind, &path("ours", kind), serve)
     };

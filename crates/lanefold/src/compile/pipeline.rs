@@ -23,8 +23,10 @@ const DEFAULT: [Pass; 5] = [
 /// inserted.
 struct Point {
     name: &'static str,
-    /// The pass of LLVM's that it follows, and which instance of that.
-    after: (&'static str, u32),
+    /// The pass of LLVM's that it follows.
+    after: &'static str,
+    /// Which instance of that. Counting them would go wrong under `-start-before`.
+    is_allocated: bool,
     /// The passes that suit the code there.
     takes: &'static [Pass],
 }
@@ -32,7 +34,8 @@ struct Point {
 const POINTS: [Point; 3] = [
     Point {
         name: "ssa",
-        after: ("si-shrink-instructions", 0),
+        after: "si-shrink-instructions",
+        is_allocated: false,
         takes: &[
             Pass::FoldOperands,
             Pass::DeadCodeElimination,
@@ -42,15 +45,25 @@ const POINTS: [Point; 3] = [
     },
     Point {
         name: "allocated",
-        after: ("si-shrink-instructions", 1),
+        after: "si-shrink-instructions",
+        is_allocated: true,
         takes: &[Pass::DeadCodeElimination, Pass::ShrinkInstructions, Pass::Masks, Pass::Encodings],
     },
     Point {
         name: "scheduled",
-        after: ("xray-instrumentation", 0),
+        after: "xray-instrumentation",
+        is_allocated: true,
         takes: &[Pass::ShrinkInstructions, Pass::Encodings],
     },
 ];
+
+#[derive(Clone, Debug)]
+struct Stage {
+    pass: Pass,
+    hook: Hook,
+    /// If it runs only before register allocation or only after it, which.
+    is_allocated: Option<bool>,
+}
 
 /// The passes that the plugin runs.
 ///
@@ -59,7 +72,7 @@ const POINTS: [Point; 3] = [
 /// [`Pipeline::default`], and `none` for nothing.
 #[derive(Clone, Debug)]
 pub struct Pipeline {
-    stages: Vec<(Pass, Hook)>,
+    stages: Vec<Stage>,
     disabled: DisabledRules,
 }
 
@@ -91,7 +104,6 @@ fn hook(pass: Pass, side: Side) -> Hook {
     let lowers = pass == Pass::LowerControlFlow;
     Hook {
         pass: pass.name(),
-        instance: None,
         side,
         title: pass.name().into(),
         reach: if lowers { Reach::Blocks } else { Reach::Instructions },
@@ -127,17 +139,17 @@ impl Pipeline {
         // It alone stands between the last folding and the first shrinking, so taking it over
         // there saves sending each function twice.
         self.replace(Pass::DeadCodeElimination, Side::Bridge);
-        let (pass, instance) = (Pass::ShrinkInstructions.name(), Some(0));
-        self.stages
-            .push((Pass::Combine, Hook { pass, instance, ..hook(Pass::Combine, Side::Before) }));
+        let hook = Hook { pass: POINTS[0].after, ..hook(Pass::Combine, Side::Before) };
+        self.stages.push(Stage { pass: Pass::Combine, hook, is_allocated: Some(false) });
         self.add_after(Pass::Masks, &POINTS[1]);
         self.add_after(Pass::Encodings, &POINTS[2]);
     }
 
     fn replace(&mut self, pass: Pass, side: Side) {
-        let is_listed = self.stages.iter().any(|(other, hook)| *other == pass && hook.side == side);
+        let is_listed =
+            self.stages.iter().any(|stage| stage.pass == pass && stage.hook.side == side);
         if pass != Pass::None && !is_listed {
-            self.stages.push((pass, hook(pass, side)));
+            self.stages.push(Stage { pass, hook: hook(pass, side), is_allocated: None });
         }
     }
 
@@ -153,9 +165,9 @@ impl Pipeline {
     }
 
     fn add_after(&mut self, pass: Pass, point: &Point) {
-        let (title, instance) = (format!("{pass}@{}", point.name), Some(point.after.1));
-        self.stages
-            .push((pass, Hook { pass: point.after.0, instance, title, ..hook(pass, Side::After) }));
+        let title = format!("{pass}@{}", point.name);
+        let hook = Hook { pass: point.after, title, ..hook(pass, Side::After) };
+        self.stages.push(Stage { pass, hook, is_allocated: Some(point.is_allocated) });
     }
 
     /// Optimizes each function that the plugin sends, until the compiler has finished. Gives the
@@ -165,12 +177,11 @@ impl Pipeline {
     pub fn serve(
         &self,
         mut connection: Connection,
-        observe: Option<&(dyn Fn(Rewrite) + Sync)>,
+        observe: Option<&dyn Fn(Rewrite)>,
     ) -> Result<HashMap<String, Log>> {
-        let is_wanted = |(_, hook): &&(Pass, Hook)| connection.optimizes || !hook.is_optional;
-        let (passes, hooks): (Vec<_>, Vec<_>) =
-            self.stages.iter().filter(is_wanted).cloned().unzip();
-        connection.install(&hooks)?;
+        let is_wanted = |stage: &&Stage| connection.optimizes || !stage.hook.is_optional;
+        let stages: Vec<_> = self.stages.iter().filter(is_wanted).collect();
+        connection.install(&Vec::from_iter(stages.iter().map(|stage| stage.hook.clone())))?;
 
         let remove_redundant_endcf = connection.optimizes && connection.removes_redundant_endcf;
         let settings =
@@ -181,14 +192,19 @@ impl Pipeline {
             let new_log = || Log::new(false).measuring(true);
             let log = logs.entry(function.name.clone()).or_insert_with(new_log);
             for &(number, instance) in &visit.hooks {
+                let Stage { pass, hook, is_allocated } = stages[number];
+                if *is_allocated == Some(!function.environment.properties.no_vregs) {
+                    continue;
+                }
                 let before = observe.map(|_| function.clone());
-                passes[number].run_with(function, log, settings);
-                if let Some(inst) = passes[number].left_unlowered(function) {
+                pass.run_with(function, log, settings);
+                if let Some(inst) = pass.left_unlowered(function) {
                     let left = print_instruction(function, inst);
                     return Err(connection.refuse(format_args!("cannot lower `{left}`")));
                 }
                 if let Some((observe, before)) = observe.zip(before) {
-                    let pass = hooks[number].title.clone();
+                    let pass = hook.title.clone();
+                    let instance = if is_allocated.is_some() { 0 } else { instance };
                     observe(Rewrite { pass, instance, before, after: function.clone() });
                 }
             }

@@ -110,7 +110,7 @@ impl Rewrite {
 pub(crate) fn alongside<Item: Send, T>(
     threads: Option<NonZero<usize>>,
     judge: impl Fn(Item) -> Reviewed + Sync,
-    compile: impl FnOnce(&(dyn Fn(Item) + Sync)) -> T,
+    compile: impl FnOnce(&dyn Fn(Item)) -> T,
 ) -> (T, Review) {
     let threads = threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
     let (sender, receiver) = mpsc::sync_channel(threads);

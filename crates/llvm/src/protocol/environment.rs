@@ -37,7 +37,10 @@ pub(super) fn marked_registers(bits: &[u8]) -> impl Iterator<Item = PhysReg> {
         let byte = *byte;
         (0..8).filter(move |bit| byte >> bit & 1 != 0).map(move |bit| first + bit)
     };
-    bytes.flat_map(marked).map(PhysReg::from_number).filter(|register| register.units().len() <= 2)
+    // The spare bits of the last word may be set too.
+    let last = PhysReg::all().len() as u16;
+    let numbers = bytes.flat_map(marked).filter(move |number| (1..=last).contains(number));
+    numbers.map(PhysReg::from_number).filter(|register| register.units().len() <= 2)
 }
 
 /// The value of a key of `machineFunctionInfo`, which leaves out those that have their defaults.

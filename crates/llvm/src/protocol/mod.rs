@@ -57,10 +57,8 @@ pub enum Reach {
 /// A place in LLVM's pipeline at which each function is sent over.
 #[derive(Clone, Debug)]
 pub struct Hook {
-    /// The pass, as `-stop-before` names it.
+    /// The pass, as `-stop-before` names it. The hook is at each of its instances.
     pub pass: &'static str,
-    /// Which of its instances, counted from 0; by default, all.
-    pub instance: Option<u32>,
     /// Where the hook stands to it.
     pub side: Side,
     /// Its name for `-time-passes` and `-opt-bisect-limit`.
@@ -148,7 +146,6 @@ impl Connection {
         for hook in hooks {
             out.text(hook.pass);
             out.text(&hook.title);
-            out.put([hook.instance.unwrap_or(wire::NONE)]);
             out.put([hook.side as u32, hook.reach as u32, hook.is_optional.into()]);
         }
         self.send(out)

@@ -20,7 +20,7 @@ pub(super) mod kind {
     pub const OPAQUE: u32 = 7;
 }
 
-/// No instruction, or no instance in particular.
+/// No instruction.
 pub(super) const NONE: u32 = u32::MAX;
 
 const VIRTUAL: u32 = 1 << 31;

@@ -1,7 +1,7 @@
 //! `lanefold-masks`: removes needless code on exec and lane masks, and needless moves, after
 //! register allocation.
 //!
-//! A round is two walks over the whole function. The [forward](forward) one knows what each register
+//! It is two walks over the whole function. The [forward](forward) one knows what each register
 //! holds; the [backward](backward) one knows what is still needed. No rule assumes that a branch on
 //! exec is taken or not, so LLVM may still remove such branches.
 
@@ -31,10 +31,7 @@ pub(crate) use instructions::Move;
 use loops::Loops;
 pub(crate) use opcodes::{Masks, is_same_register};
 
-/// The most rounds. Each can leave work for the next: a dead restore leaves a dead save.
-const ROUNDS: usize = 3;
-
-/// What the two walks of a round share.
+/// What the two walks share.
 struct Facts {
     /// The blocks that can be reached, in reverse postorder.
     order: Vec<Block>,
@@ -77,29 +74,20 @@ pub(crate) fn run(editor: &mut Editor) {
     for (first, count) in [(reg::VGPR0, 1024), (reg::AGPR0, 256)] {
         vectors.insert_units(first.units().start..first.units().start + 2 * count);
     }
-    let read_across_lanes = needs::read_across_lanes(editor);
-    let mut has_changed = std::mem::take(&mut editor.has_changed);
-    for _ in 0..ROUNDS {
-        let mut facts = Facts {
-            order: order.clone(),
-            formulas: Formulas::new(),
-            loops: Loops::of(editor, &order),
-            exec_writes: FxHashMap::default(),
-            extended: UnitSet::default(),
-            entry_lanes: Formula::ALL,
-            written_beyond: UnitSet::default(),
-            read_across_lanes: read_across_lanes.clone(),
-            vectors: vectors.clone(),
-        };
-        forward::run(editor, &mut facts);
-        backward::run(editor, &mut facts);
-        if !std::mem::take(&mut editor.has_changed) {
-            break;
-        }
-        has_changed = true;
-    }
-    editor.has_changed = has_changed;
-    for block in order {
+    let mut facts = Facts {
+        formulas: Formulas::new(),
+        loops: Loops::of(editor, &order),
+        exec_writes: FxHashMap::default(),
+        extended: UnitSet::default(),
+        entry_lanes: Formula::ALL,
+        written_beyond: UnitSet::default(),
+        read_across_lanes: needs::read_across_lanes(editor),
+        vectors,
+        order,
+    };
+    forward::run(editor, &mut facts);
+    backward::run(editor, &mut facts);
+    for block in facts.order {
         editor.walk(block, |editor, inst| _ = tuples::pair(editor, inst));
     }
 }
