@@ -20,7 +20,7 @@ struct Part {
     name: &'static str,
     stage: Stage,
     passes: &'static str,
-    pipeline: [&'static str; 2],
+    pipeline: &'static str,
 }
 
 const PARTS: [Part; 2] = [
@@ -29,13 +29,15 @@ const PARTS: [Part; 2] = [
         stage: Stage::Ssa,
         passes: "si-fold-operands,dead-mi-elimination,lanefold-combine,si-shrink-instructions,\
                  si-lower-control-flow,si-optimize-exec-masking-pre-ra",
-        pipeline: ["-start-before=si-fold-operands", "-stop-after=si-lower-control-flow"],
+        pipeline: "-start-before=si-fold-operands -stop-after=si-lower-control-flow",
     },
     Part {
         name: "allocated",
         stage: Stage::Allocated,
         passes: "si-optimize-exec-masking,si-shrink-instructions,lanefold-masks,lanefold-encodings",
-        pipeline: ["-start-before=si-optimize-exec-masking", "-stop-before=si-memory-legalizer"],
+        // LLVM's scheduler takes minutes for one huge block.
+        pipeline: "-start-before=si-optimize-exec-masking -stop-before=si-memory-legalizer \
+                   -enable-post-misched=0",
     },
 ];
 
@@ -61,7 +63,12 @@ fn measure(before: &Path, part: &Part, plugin: &str) -> Result<[String; 3]> {
     let checked = Usage::of(check.arg(&after))?;
     let verdict = if checked.printed[0].contains(" 0 undecided") { "" } else { ", undecided" };
     let mut llc = Command::new("llc-22");
-    llc.args(TARGET).args(part.pipeline).args(["-time-passes", "-o=/dev/null", "-load", plugin]);
+    llc.args(TARGET).args(part.pipeline.split(' ')).args([
+        "-time-passes",
+        "-o=/dev/null",
+        "-load",
+        plugin,
+    ]);
     let seconds = plugin_seconds(&Usage::of(llc.arg(before))?.printed[1]);
     Ok([cell(&optimized), cell(&checked) + verdict, format!("{seconds:.2} s")])
 }
