@@ -126,9 +126,10 @@ impl<'s> Parser<'_, 's> {
         if !self.cursor.peek().is_ascii_digit() {
             return Err(self.cursor.expected("the size of the access, such as `(s32)`"));
         }
-        let bytes = u64::from(self.cursor.unsigned::<u32>()?);
-        self.spelling.display(format_args!("(s{})", 8 * bytes));
-        Ok(Some(bytes))
+        let (at, bytes) = (self.cursor.at, self.cursor.unsigned::<u32>()?);
+        let Some(bits) = bytes.checked_mul(8) else { bail!(at, "an access has less than 512 MiB") };
+        self.spelling.display(format_args!("(s{bits})"));
+        Ok(Some(bytes.into()))
     }
 
     fn address_of_access(&mut self, preposition: &str) -> Result<(Space<'s>, i64)> {

@@ -36,6 +36,8 @@ struct Definition {
 #[derive(Default)]
 pub(crate) struct IrModule<'s> {
     text: &'s str,
+    /// The end of the last piece that may span lines; that of the text if it is never closed.
+    scanned: usize,
     pub triple: Option<&'s str>,
     definitions: Vec<Definition>,
     /// The number of each function's definition.
@@ -54,7 +56,9 @@ impl<'s> IrModule<'s> {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
             let line = text[start..end].trim_ascii_start();
-            module.scan_line(line, end - line.len());
+            if start >= module.scanned {
+                module.scan_line(line, end - line.len());
+            }
             start = (end + 1).min(text.len());
         }
         module
@@ -73,12 +77,14 @@ impl<'s> IrModule<'s> {
             b'a' => {
                 let (number, _) = line.strip_prefix("attributes #")?.split_once('=')?;
                 let open = at + line.find('{')?;
+                self.scanned = self.text.len();
                 let close = if line.ends_with('}') {
                     at + line.len() - 1
                 } else {
-                    let brace = open + 1 + names::find_unquoted(&self.text[open + 1..], b"{}")?;
-                    self.text[brace..].starts_with('}').then_some(brace)?
+                    self.scanned = open + 1 + names::find_unquoted(&self.text[open + 1..], b"{}")?;
+                    self.text[self.scanned..].starts_with('}').then_some(self.scanned)?
                 };
+                self.scanned = close;
                 self.groups.insert(number.trim_ascii().parse().ok()?, open + 1..close);
             }
             b'!' => {
@@ -93,6 +99,7 @@ impl<'s> IrModule<'s> {
 
     fn scan_function(&mut self, at: usize) -> Option<()> {
         let text = self.text;
+        self.scanned = text.len();
         let has_body = text[at..].starts_with("define");
         let sigil = at + text[at..].find('@')?;
         let (name, rest) = split_name(&text[sigil + 1..])?;
@@ -103,6 +110,7 @@ impl<'s> IrModule<'s> {
             }
             false => sigil..sigil,
         };
+        self.scanned = attributes.end;
         if let Some(previous) = self.definitions.last_mut() {
             previous.end = at;
         }

@@ -2,7 +2,7 @@
 
 use super::Record;
 use crate::error::bail;
-use crate::text::body::Symbols;
+use crate::text::body::{Symbols, word_length};
 use crate::{FrameObject, Function, Result};
 
 /// Adds the stack objects to `function`, and renumbers them and the references to them in `header`.
@@ -19,7 +19,9 @@ pub(crate) fn read_frame(
         let fixed = list == "fixedStack";
         for (number, object) in header.records(list).enumerate() {
             hide_what_does_not_apply(object, fixed)?;
-            let name = if fixed { "" } else { object.text("name") };
+            // A reference needs no name, and has no way to quote an odd one.
+            let is_plain = |name: &&str| word_length(name.as_bytes()) == name.len();
+            let name = (!fixed).then(|| object.text("name")).filter(is_plain).unwrap_or_default();
             let dot = if name.is_empty() { "" } else { "." };
             let (size, alignment) = (object.number("size"), object.number("alignment"));
             let reference = function.texts.add(&format!("{prefix}{number}{dot}{name}"));
