@@ -14,6 +14,7 @@ mod editor;
 mod encodings;
 mod exec;
 mod fold;
+mod lanes;
 mod log;
 mod masks;
 mod moves;

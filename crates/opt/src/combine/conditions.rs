@@ -6,7 +6,7 @@ use lanefold_target::{Opcode, op};
 use super::Combiner;
 use super::sources::Operation;
 use crate::editor::Step;
-use crate::masks::Masks;
+use crate::lanes::Masks;
 use crate::{Rule, moves};
 
 /// Whether `opcode` tests for equality, or for inequality.

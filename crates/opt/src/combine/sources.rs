@@ -8,6 +8,7 @@ use lanefold_target::{Bank, Kind, Name, Opcode, OpcodeMap, OperandType, SubReg, 
 use smallvec::SmallVec;
 
 use super::{Combiner, WINDOW};
+use crate::lanes::Masks;
 use crate::moves;
 
 /// An instruction without modifiers, whose one live result is virtual.
@@ -173,8 +174,7 @@ impl Combiner<'_, '_> {
             operands.push(match class {
                 _ if position == 0 => result.with(early).into(),
                 Some(_) if position < opcode.def_count() => {
-                    let unread =
-                        self.editor.new_vreg(crate::masks::Masks::of(self.subtarget()).class);
+                    let unread = self.editor.new_vreg(Masks::of(self.subtarget()).class);
                     RegOperand::write(unread).with(RegFlags::DEAD).into()
                 }
                 Some(_) => sources.next()?,

@@ -8,8 +8,7 @@ use lanefold_target::op;
 use super::{Lowering, WINDOW};
 use crate::Rule;
 use crate::editor::Step;
-use crate::exec::is_exec;
-use crate::masks::is_same_register;
+use crate::lanes::{is_exec, is_same_register};
 
 /// Whether `operand`, which `reader` reads, holds the lanes that are active at `now`.
 fn holds_exec(function: &Function, operand: Operand, reader: Inst, now: Inst) -> Option<()> {

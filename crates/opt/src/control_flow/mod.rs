@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Settings;
 use crate::editor::Editor;
-use crate::masks::Masks;
+use crate::lanes::Masks;
 
 /// How many instructions apart a mask may be made and used, for the rules that look at both.
 const WINDOW: usize = 512;

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use super::Lowering;
 use crate::Rule;
 use crate::editor::Step;
-use crate::exec::depends_on_exec;
+use crate::lanes::depends_on_exec;
 
 fn ignores_exec(function: &Function, inst: Inst) -> bool {
     let opcode = function.opcode(inst);

@@ -7,10 +7,10 @@ use lanefold_mir::{Inst, Operand, Reg, RegFlags, RegOperand, only_if};
 use lanefold_target::{OpcodeMap, feature, op, reg};
 use rustc_hash::FxHashSet;
 
-use super::logic::for_wave;
 use crate::Rule;
 use crate::compare::recast;
 use crate::editor::{Editor, Step};
+use crate::lanes::for_wave;
 
 /// How many instructions before the save the compare may come.
 const WINDOW: usize = 20;

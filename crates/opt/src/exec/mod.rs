@@ -4,17 +4,15 @@
 //! spills land before exec changes.
 
 mod compare;
-mod logic;
 mod save;
 mod terminators;
 
 use lanefold_mir::analysis::Liveness;
-use lanefold_mir::{Block, Function, Inst, Operand, RegOperand};
-use lanefold_target::{Bank, Property, op, reg};
+use lanefold_mir::{Block, Function, Inst, RegOperand};
+use lanefold_target::reg;
 use rustc_hash::FxHashSet;
 
 use crate::editor::Editor;
-pub(crate) use logic::{Logic, Table, for_wave};
 
 /// How many instructions from the end of a block the last write of exec is looked for.
 const TAIL: usize = 10;
@@ -46,21 +44,4 @@ fn last_write_of_exec(function: &Function, block: Block) -> Option<Inst> {
 
 fn writes_exec(function: &Function, inst: Inst) -> bool {
     function.writes(inst, RegOperand::read(reg::EXEC))
-}
-
-pub(crate) fn is_exec(function: &Function, operand: Operand) -> bool {
-    operand.phys() == Some(function.subtarget().exec())
-}
-
-/// Whether what `inst` does depends on exec. A copy of vector registers does, without saying so.
-pub(crate) fn depends_on_exec(function: &Function, inst: Inst) -> bool {
-    let instruction = function.inst(inst);
-    let copies_lanes = || {
-        instruction.opcode == op::COPY
-            && instruction.defs().any(|def| function.bank_of(def.reg) != Some(Bank::Scalar))
-    };
-    instruction.reads(reg::EXEC)
-        || copies_lanes()
-        || instruction.is_inline_asm()
-        || instruction.opcode.has(Property::CALL)
 }

@@ -4,10 +4,10 @@ use lanefold_mir::analysis::{Liveness, between};
 use lanefold_mir::{Function, Inst, Operand, RegFlags, RegOperand, only_if};
 use lanefold_target::op;
 
-use super::logic::{for_wave, is_mask_operation, saving_form};
-use super::{depends_on_exec, is_exec, writes_exec};
+use super::writes_exec;
 use crate::Rule;
 use crate::editor::{Editor, Step};
+use crate::lanes::{depends_on_exec, for_wave, is_exec, is_mask_operation, saving_form};
 
 /// How many instructions before the terminators the copy to exec may come.
 const NEAR_END: usize = 5;

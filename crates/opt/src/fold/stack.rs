@@ -3,10 +3,11 @@
 use lanefold_mir::{
     Draft, Inst, Instruction, Operand, RegFlags, RegOperand, legality, modifier, only_if,
 };
-use lanefold_target::{Bank, Kind, Name, OpcodeMap, classes, feature, op};
+use lanefold_target::{Bank, Kind, Name, OpcodeMap, feature, op};
 
 use super::{Facts, has_same_exec};
 use crate::editor::{Editor, Step};
+use crate::lanes::Masks;
 use crate::{Rule, moves};
 
 /// Whether `position` is the address of a buffer or scratch access.
@@ -107,13 +108,8 @@ pub(super) fn compute_in_vector(editor: &mut Editor, facts: &mut Facts, copy: In
             draft.operands[3].reg_mut()?.flags |= RegFlags::DEAD;
         }
     } else {
-        let carry = (long == op::V_ADD_CO_U32_e64).then(|| {
-            editor.new_vreg(if editor.subtarget().is_wave32() {
-                classes::SReg_32
-            } else {
-                classes::SReg_64
-            })
-        });
+        let carry = (long == op::V_ADD_CO_U32_e64)
+            .then(|| editor.new_vreg(Masks::of(editor.subtarget()).class));
         let clamp = long.position(Name::CLAMP).map(|_| Operand::Imm(0));
         let results = [result]
             .into_iter()

@@ -11,7 +11,7 @@ use super::instructions::{Move, is_fixed, is_pure};
 use super::needs::{self, Needs};
 use crate::Rule;
 use crate::editor::{Editor, Step};
-use crate::exec::Logic;
+use crate::lanes::Logic;
 
 /// How many instructions apart a value may be made and used, for the rules that look at both.
 pub(super) const WINDOW: usize = 32;

@@ -9,7 +9,7 @@ use super::instructions::compare_result;
 use crate::Rule;
 use crate::compare::{opposite_compare, recast};
 use crate::editor::Step;
-use crate::exec::{Logic, Table, is_exec};
+use crate::lanes::{Logic, Table, is_exec};
 
 /// The most ANDs that one chain replaces.
 const LONGEST_CHAIN: usize = 8;

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::exec::Table;
+use crate::lanes::Table;
 
 /// How many nodes one operation may visit.
 const BUDGET: u32 = 128;

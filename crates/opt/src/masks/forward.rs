@@ -16,7 +16,7 @@ use super::instructions::{
 use super::{Facts, clobbered};
 use crate::Rule;
 use crate::editor::{Editor, Step};
-use crate::exec::{Logic, Table, is_exec};
+use crate::lanes::{Logic, Table, is_exec};
 
 /// How many walks may refute guesses about loops before all are given up.
 const TRIALS: usize = 4;

@@ -5,7 +5,7 @@ use lanefold_target::{Bank, Kind, Name, PhysReg, Property, Trait, op, reg};
 
 use super::contents::is_followed;
 use crate::dead_code::has_effect;
-use crate::exec::{Logic, depends_on_exec, for_wave, is_exec};
+use crate::lanes::{Logic, depends_on_exec, for_wave, is_exec};
 
 /// A move of one or two dwords between SGPRs and VGPRs, or of a constant in any encoding.
 #[derive(Clone, Copy)]

@@ -6,10 +6,9 @@ use smallvec::SmallVec;
 
 use super::backward::Sweep;
 use super::instructions::{feeds_vcc_branch, mask_select};
-use super::is_same_register;
 use crate::Rule;
 use crate::editor::Step;
-use crate::exec::{Logic, Table};
+use crate::lanes::{Logic, Table, is_same_register};
 
 /// The columns of a truth table of three masks.
 const COLUMNS: [u8; 3] = [0b1010_1010, 0b1100_1100, 0b1111_0000];

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::contents::Contents;
 use super::formula::{Formula, Formulas};
-use crate::exec::Table;
+use crate::lanes::Table;
 
 #[derive(Clone, Copy, PartialEq)]
 enum ExecGuess {

@@ -15,7 +15,6 @@ mod instructions;
 mod logic;
 mod loops;
 mod needs;
-mod opcodes;
 mod scc;
 mod tuples;
 
@@ -29,7 +28,6 @@ use crate::shrink;
 use formula::{Formula, Formulas};
 pub(crate) use instructions::Move;
 use loops::Loops;
-pub(crate) use opcodes::{Masks, is_same_register};
 
 /// What the two walks share.
 struct Facts {

@@ -5,9 +5,9 @@ use lanefold_target::op::*;
 use lanefold_target::{Kind, PhysReg, reg};
 
 use super::backward::{Sweep, WINDOW};
-use super::is_same_register;
 use crate::Rule;
 use crate::editor::Step;
+use crate::lanes::is_same_register;
 
 /// The opcodes that set SCC to whether their result is not 0, by the start of their names.
 const TESTING: [&str; 17] = [

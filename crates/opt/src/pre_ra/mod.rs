@@ -11,7 +11,7 @@ use lanefold_mir::analysis::LiveRange;
 use lanefold_target::reg;
 
 use crate::editor::Editor;
-use crate::masks::Masks;
+use crate::lanes::Masks;
 
 pub(crate) fn run(editor: &mut Editor) {
     let masks = Masks::of(editor.subtarget());

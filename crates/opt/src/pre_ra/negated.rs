@@ -17,8 +17,7 @@ use smallvec::SmallVec;
 
 use crate::Rule;
 use crate::editor::{Editor, Step};
-use crate::exec::is_exec;
-use crate::masks::{Masks, is_same_register};
+use crate::lanes::{Masks, is_exec, is_same_register};
 
 /// How many instructions before the select the write of its mask is looked for.
 const WINDOW: usize = 4096;

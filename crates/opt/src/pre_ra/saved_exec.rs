@@ -6,8 +6,7 @@ use lanefold_target::{Property, op};
 
 use crate::Rule;
 use crate::editor::{Editor, Step};
-use crate::exec::is_exec;
-use crate::masks::{Masks, is_same_register};
+use crate::lanes::{Masks, is_exec, is_same_register};
 
 /// How many instructions from the end of a block a copy of exec is looked for.
 const TAIL: usize = 10;

@@ -3,7 +3,7 @@
 use lanefold_mir::{Draft, Function, Inst, Operand, RegFlags, RegOperand, only_if};
 use lanefold_target::{Kind, Opcode, PhysReg, Subtarget, feature, op, reg};
 
-use super::is_exec;
+use super::{for_wave, is_exec};
 
 /// The truth table of an operation on two masks: bit `2 * a + b` is its result for `a` and `b`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,22 +91,17 @@ const ROWS: [Row; 8] = {
 const MOVE: [Opcode; 2] = [op::S_MOV_B32, op::S_MOV_B64];
 const NOT: [Opcode; 2] = [op::S_NOT_B32, op::S_NOT_B64];
 
-/// The one of a wave32 and a wave64 opcode that suits `subtarget`.
-pub(crate) fn for_wave(subtarget: &Subtarget, [wave32, wave64]: [Opcode; 2]) -> Opcode {
-    if subtarget.is_wave32() { wave32 } else { wave64 }
-}
-
 fn row_of(subtarget: &Subtarget, opcode: Opcode) -> Option<&'static Row> {
     ROWS.iter().find(|row| for_wave(subtarget, row.plain) == opcode)
 }
 
 /// Whether `opcode` is a logical operation on whole lane masks.
-pub(super) fn is_mask_operation(subtarget: &Subtarget, opcode: Opcode) -> bool {
+pub(crate) fn is_mask_operation(subtarget: &Subtarget, opcode: Opcode) -> bool {
     row_of(subtarget, opcode).is_some()
 }
 
 /// The saving form of `opcode`, where exec is its first source or else its second.
-pub(super) fn saving_form(
+pub(crate) fn saving_form(
     subtarget: &Subtarget,
     opcode: Opcode,
     exec_is_first: bool,

@@ -1,10 +1,18 @@
-//! The opcodes and operands for whole lane masks, in a function's wave size.
+//! Exec and whole lane masks in a function's wave size, for all the passes that work on them.
 
-use lanefold_mir::{Operand, RegFlags, RegOperand};
-use lanefold_target::{Opcode, PhysReg, RegClass, Subtarget, classes, op};
+mod logic;
 
-use crate::exec::for_wave;
+use lanefold_mir::{Function, Inst, Operand, RegFlags, RegOperand};
+use lanefold_target::{Bank, Opcode, PhysReg, Property, RegClass, Subtarget, classes, op, reg};
 
+pub(crate) use logic::{Logic, Table, is_mask_operation, saving_form};
+
+/// The one of a wave32 and a wave64 opcode that suits `subtarget`.
+pub(crate) fn for_wave(subtarget: &Subtarget, [wave32, wave64]: [Opcode; 2]) -> Opcode {
+    if subtarget.is_wave32() { wave32 } else { wave64 }
+}
+
+/// The register, class and opcodes for lane masks.
 #[derive(Clone, Copy)]
 pub(crate) struct Masks {
     pub exec: PhysReg,
@@ -51,4 +59,21 @@ impl Masks {
 pub(crate) fn is_same_register(a: Operand, b: Operand) -> bool {
     let defined = |operand: Operand| operand.reg().filter(|used| !used.is(RegFlags::UNDEF));
     defined(a).zip(defined(b)).is_some_and(|(a, b)| a.same_place(b))
+}
+
+pub(crate) fn is_exec(function: &Function, operand: Operand) -> bool {
+    operand.phys() == Some(function.subtarget().exec())
+}
+
+/// Whether what `inst` does depends on exec. A copy of vector registers does, without saying so.
+pub(crate) fn depends_on_exec(function: &Function, inst: Inst) -> bool {
+    let instruction = function.inst(inst);
+    let copies_lanes = || {
+        instruction.opcode == op::COPY
+            && instruction.defs().any(|def| function.bank_of(def.reg) != Some(Bank::Scalar))
+    };
+    instruction.reads(reg::EXEC)
+        || copies_lanes()
+        || instruction.is_inline_asm()
+        || instruction.opcode.has(Property::CALL)
 }
