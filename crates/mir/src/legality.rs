@@ -9,7 +9,9 @@ use lanefold_target::{
 };
 use smallvec::SmallVec;
 
-use crate::{Function, Instruction, Operand, OtherKind, RegFlags, RegOperand, VReg, only_if};
+use crate::{
+    Draft, Function, Instruction, Operand, OtherKind, RegFlags, RegOperand, VReg, only_if,
+};
 
 /// Virtual registers, each with the subclass that it must be narrowed to.
 pub type Narrowings = SmallVec<[(VReg, RegClass); 2]>;
@@ -50,6 +52,11 @@ pub fn check(
     }
     crate::verify::check_encoding(function, instruction).ok()?;
     Some(narrowings)
+}
+
+/// Whether `draft` can be encoded, with all of its operands in doubt.
+pub fn is_legal(function: &Function, draft: &Draft) -> bool {
+    check(function, draft.view(), 0..draft.operands.len()).is_some()
 }
 
 fn narrow(

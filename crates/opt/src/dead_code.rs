@@ -11,8 +11,7 @@ use crate::editor::{Editor, Step};
 pub(crate) fn run(editor: &mut Editor) {
     let liveness = Liveness::of(editor);
     let read_vectors = read_vectors(editor);
-    let order: Vec<_> =
-        DepthFirst::of(editor).postorder.into_iter().rev().map(|(block, _)| block).collect();
+    let order: Vec<_> = DepthFirst::of(editor).reverse_postorder().collect();
     let (mut pending, mut is_pending) = (Vec::new(), EntitySet::new());
     let mut freed = Vec::new();
     let mut sweep_all = true;
@@ -54,11 +53,7 @@ fn sweep(
         if is_dead(editor, inst, [&live, read_vectors, &editor.environment.reserved])
             && editor.commit(Rule::DeadCode, &[Step::Remove(inst)]).is_some()
         {
-            let read = editor
-                .inst(inst)
-                .regs()
-                .filter(|used| !used.is_def())
-                .filter_map(|used| used.reg.virt());
+            let read = editor.inst(inst).uses().filter_map(|used| used.reg.virt());
             freed.extend(read.filter(|&register| editor[register].use_count() == 0));
         } else {
             forget_other_parts(editor, inst);
@@ -86,9 +81,7 @@ fn is_dead(function: &Function, inst: Inst, needed: [&UnitSet; 3]) -> bool {
     let instruction = function.inst(inst);
     let is_unread = |result: RegOperand| match (result.reg.virt(), result.reg.phys()) {
         (Some(register), _) => {
-            let own_reads = || {
-                instruction.regs().filter(|used| used.reg == result.reg && !used.is_def()).count()
-            };
+            let own_reads = || instruction.uses().filter(|used| used.reg == result.reg).count();
             let uses = function[register].use_count() as usize;
             uses == 0
                 || result.is(RegFlags::DEAD) && function[register].def_count() > 1

@@ -22,6 +22,7 @@ mod pass;
 mod pre_ra;
 mod rule;
 mod shrink;
+mod size;
 mod stage;
 
 pub use disabled::DisabledRules;

@@ -113,19 +113,20 @@ pub(crate) fn copy_or_move(
     Some(Draft::new(function.subtarget(), opcode, [result.into(), source]))
 }
 
+/// Whether nothing reads `result`. For a physical register, only its `dead` flag can tell.
+#[inline]
+pub(crate) fn is_unread(function: &Function, result: RegOperand) -> bool {
+    let has_no_uses = |register: VReg| function[register].use_count() == 0;
+    result.reg.virt().map_or(result.is(RegFlags::DEAD), has_no_uses)
+}
+
 /// Removes a move whose result is not read, then the moves and the tuple that only fed it.
 pub(crate) fn remove_if_unused(editor: &mut Editor, inst: Inst) -> Option<()> {
     let mut next = Some(inst);
     while let Some(inst) = next {
         let instruction = editor.inst(inst);
         let source = source_of(instruction);
-        let is_unread = |result: RegOperand| {
-            result
-                .reg
-                .virt()
-                .map_or(result.is(RegFlags::DEAD), |register| editor[register].use_count() == 0)
-        };
-        let is_unused = instruction.defs().all(is_unread);
+        let is_unused = instruction.defs().all(|result| is_unread(editor, result));
         only_if(is_unused && (source.is_some() || instruction.opcode == op::REG_SEQUENCE))?;
         editor.commit(Rule::UnusedMove, &[Step::Remove(inst)])?;
         next = source.and_then(|source| definition(editor, source.reg()?));

@@ -8,11 +8,10 @@ use std::iter::successors;
 use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use lanefold_target::reg;
 
-use super::DepthFirst;
 use super::order::nested_ranges;
-use crate::{Block, Function, RegOperand};
+use super::{DepthFirst, writes_exec};
+use crate::{Block, Function};
 
 /// The cycles of a function.
 pub struct Cycles {
@@ -39,10 +38,9 @@ impl Cycles {
 
         for &block in order.preorder.iter().rev() {
             let in_cycle = cycles.innermost(block).is_some();
-            let writes_exec = |inst| function.writes(inst, RegOperand::read(reg::EXEC));
             if in_cycle
                 && (cycles.changes_exec.contains(block)
-                    || function.insts_backward(block).any(writes_exec))
+                    || function.insts_backward(block).any(|inst| writes_exec(function, inst)))
             {
                 cycles.changes_exec.extend([block].into_iter().chain(cycles.enclosing[block]));
             }

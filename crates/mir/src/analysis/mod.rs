@@ -56,6 +56,13 @@ pub fn changes_exec(function: &Function, inst: Inst) -> bool {
     written.any(|register| register.overlaps(reg::EXEC))
 }
 
+/// Whether `inst` writes exec at all. Unlike [`changes_exec`], this counts a call whose mask does
+/// not preserve it.
+#[inline]
+pub fn writes_exec(function: &Function, inst: Inst) -> bool {
+    function.writes(inst, RegOperand::read(reg::EXEC))
+}
+
 /// The writers of each virtual register that has several, as a lowered PHI does.
 pub fn shared_defs(function: &Function) -> FxHashMap<VReg, SmallVec<[Inst; 2]>> {
     let mut defs = FxHashMap::<_, SmallVec<_>>::default();

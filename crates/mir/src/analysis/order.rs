@@ -11,9 +11,9 @@ pub struct DepthFirst {
     /// In the order in which they are entered: each comes after the blocks that dominate it.
     pub preorder: Vec<Block>,
     /// For each of those, the position of the block that it was entered from; 0 for the entry.
-    pub parents: Vec<usize>,
+    pub(super) parents: Vec<usize>,
     /// In the order in which they are left, each with the number of blocks entered by then.
-    pub postorder: Vec<(Block, usize)>,
+    pub(super) postorder: Vec<(Block, usize)>,
 }
 
 impl DepthFirst {
@@ -38,6 +38,11 @@ impl DepthFirst {
                 path.pop();
             }
         }
+    }
+
+    /// The blocks in reverse postorder: each comes before its successors, except along back edges.
+    pub fn reverse_postorder(self) -> impl Iterator<Item = Block> {
+        self.postorder.into_iter().rev().map(|(block, _)| block)
     }
 }
 

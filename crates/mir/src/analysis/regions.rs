@@ -9,7 +9,7 @@
 //! about which nothing is known. Only a restore from a copy of exec leads out of that again.
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
-use lanefold_target::{Property, op};
+use lanefold_target::op;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -53,7 +53,7 @@ impl Regions {
             closings: Vec::new(),
             shared_defs: None,
         };
-        for (block, _) in DepthFirst::of(function).postorder.into_iter().rev() {
+        for block in DepthFirst::of(function).reverse_postorder() {
             walk.visit(block);
         }
         let Walk { mut regions, reached, closings, .. } = walk;
@@ -116,11 +116,10 @@ fn moved(function: &Function, inst: Inst) -> Option<&Operand> {
 
 /// The mask of the `SI_LOOP` that branches to `header`, if there is one.
 fn loop_mask(function: &Function, header: Block) -> Option<Operand> {
-    let terminators = function[header].predecessors.iter().flat_map(|&from| {
-        let code = function.insts_backward(from).map(|inst| function.inst(inst));
-        code.take_while(|instruction| instruction.opcode.has(Property::TERMINATOR))
-    });
-    let mut loops = terminators.filter(|instruction| instruction.opcode == op::SI_LOOP);
+    let terminators =
+        function[header].predecessors.iter().flat_map(|&from| function.terminators(from));
+    let mut loops =
+        terminators.map(|inst| function.inst(inst)).filter(|end| end.opcode == op::SI_LOOP);
     loops.find(|pseudo| pseudo.operands[1].block() == Some(header)).map(|pseudo| pseudo.operands[0])
 }
 

@@ -27,7 +27,7 @@ impl Users {
             seen: EntitySet::with_capacity(function.inst_capacity()),
         };
         for inst in function.all_insts() {
-            let read = function.inst(inst).regs().filter(|register| !register.is_def());
+            let read = function.inst(inst).uses();
             read.filter_map(|register| register.reg.virt())
                 .for_each(|register| users.add(register, inst));
         }
@@ -53,10 +53,7 @@ impl Users {
         let mut entry = self.newest.get(register.index()).copied().unwrap_or(END);
         while entry != END {
             let (inst, previous) = self.entries[entry as usize];
-            let reads = function
-                .inst(inst)
-                .regs()
-                .any(|used| used.reg == register.into() && !used.is_def());
+            let reads = function.inst(inst).uses().any(|used| used.reg == register.into());
             if reads && function.block_of(inst).is_some() && self.seen.insert(inst) {
                 users.push(inst);
                 last_kept = Some(entry as usize);

@@ -161,8 +161,7 @@ impl Function {
 
     /// The block that control reaches when it runs off the end of `block`.
     pub fn fallthrough(&self, block: Block) -> Option<Block> {
-        let last_bundle = self.insts_backward(block).filter(|&inst| !self.inst(inst).is_debug());
-        for inst in last_bundle.map(|inst| self.inst(inst)) {
+        for inst in self.code_backward(block).map(|inst| self.inst(inst)) {
             if inst.opcode.has(Property::BARRIER) {
                 return None;
             }
@@ -255,11 +254,29 @@ impl Function {
         self.blocks().flat_map(|block| self.insts(block))
     }
 
+    /// The instructions of a block, last first, without debug instructions.
+    #[inline]
+    pub fn code_backward(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        self.insts_backward(block).filter(|&inst| !self.inst(inst).is_debug())
+    }
+
+    /// The terminators at the end of a block, last first.
+    #[inline]
+    pub fn terminators(&self, block: Block) -> impl Iterator<Item = Inst> + Clone {
+        self.insts_backward(block).take_while(|&inst| self.opcode(inst).has(Property::TERMINATOR))
+    }
+
     /// What follows `inst` in its block, without debug instructions.
     #[inline]
     pub fn code_after(&self, inst: Inst) -> impl Iterator<Item = Inst> + Clone {
         let all = successors(self.next_inst(inst), |&inst| self.next_inst(inst));
         all.filter(|&inst| !self.inst(inst).is_debug())
+    }
+
+    /// The part of [`code_after`](Self::code_after) that comes before `end`, however long it is.
+    #[inline]
+    pub fn code_until(&self, inst: Inst, end: Inst) -> impl Iterator<Item = Inst> + Clone {
+        self.code_after(inst).take_while(move |&later| later != end)
     }
 
     /// What precedes `inst` in its block, nearest first, without debug instructions.
@@ -287,6 +304,12 @@ impl Function {
             }
             _ => false,
         })
+    }
+
+    /// Whether an instruction reads or [writes](Self::writes) any of the bits that `place` names.
+    #[inline]
+    pub fn touches(&self, inst: Inst, place: RegOperand) -> bool {
+        self.writes(inst, place) || self.inst(inst).reads_part(place)
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 #![allow(missing_docs)] // Most flags are named in full.
 
 use bitflags::bitflags;
-use lanefold_target::{Name, Opcode, PhysReg, Property, Subtarget, op};
+use lanefold_target::{Name, Opcode, PhysReg, Property, Subtarget, op, reg};
 use smallvec::SmallVec;
 
 use super::{Operand, RegFlags, RegOperand, Text};
@@ -137,6 +137,12 @@ impl<'a> Instruction<'a> {
         self.regs().filter(|register| register.is_def())
     }
 
+    /// The register operands that are not written, `undef` and debug ones included.
+    #[inline]
+    pub fn uses(self) -> impl Iterator<Item = RegOperand> + 'a {
+        self.regs().filter(|register| !register.is_def())
+    }
+
     /// How many operands come before the implicit ones.
     #[inline]
     pub fn explicit_count(self) -> usize {
@@ -247,6 +253,13 @@ impl Draft {
     /// The same, with `flags` as its keywords.
     pub fn with_flags(self, flags: InstFlags) -> Draft {
         Draft { flags, ..self }
+    }
+
+    /// The same, with its write of SCC, if it has one, marked `dead`.
+    pub fn with_dead_scc(mut self) -> Draft {
+        let scc = self.regs_mut().filter(|named| named.is_def() && named.reg == reg::SCC.into());
+        scc.for_each(|scc| scc.flags |= RegFlags::DEAD);
+        self
     }
 
     /// Adds the implicit operands of `original` that this opcode does not bring by itself.

@@ -144,7 +144,7 @@ impl Combiner<'_, '_> {
         // The whole sum is made where its high dword was, so nothing may read the low one earlier.
         let halves = [low, high].map(|inst| moves::sole_result(self, inst));
         let is_read = |inst| halves[0].is_some_and(|half| self.inst(inst).reads(half));
-        only_if(!self.code_after(low).take_while(|&inst| inst != high).any(is_read))?;
+        only_if(!self.code_until(low, high).any(is_read))?;
         let class = self.subtarget().vector_class(Bank::Vector, 64)?;
         let whole = self.editor.new_vreg(class);
         let draft = self.plain_draft(opcode, RegOperand::write(whole), &sources)?;
@@ -223,11 +223,7 @@ impl Combiner<'_, '_> {
     fn is_intact(&self, group: &[Vec<Step>]) -> bool {
         group.iter().flatten().all(|step| match step {
             Step::Replace(inst, draft) => {
-                let mut read = draft
-                    .view()
-                    .regs()
-                    .filter(|used| !used.is_def())
-                    .filter_map(|used| used.reg.virt());
+                let mut read = draft.view().uses().filter_map(|used| used.reg.virt());
                 self.is_editable(*inst) && read.all(|register| self[register].def_count() == 1)
             }
             _ => true,

@@ -1,7 +1,7 @@
 //! Two instructions, of which one only feeds the other, as one. None of the new ones is slower than
 //! either of the old.
 
-use lanefold_mir::{Inst, InstFlags, Operand, encoded_bytes, only_if};
+use lanefold_mir::{Inst, InstFlags, Operand, only_if};
 use lanefold_target::Opcode;
 use lanefold_target::op::*;
 use smallvec::SmallVec;
@@ -10,6 +10,7 @@ use super::Combiner;
 use super::sources::Operation;
 use crate::Rule;
 use crate::editor::Step;
+use crate::size::bytes;
 
 /// A source of a fused instruction.
 #[derive(Clone, Copy)]
@@ -94,10 +95,9 @@ const FUSIONS: &[Fusion] = &[
 
 impl Combiner<'_, '_> {
     /// The bytes of `operation` once it is shrunk: at best a dword, and its literal.
-    fn least_bytes(&self, operation: &Operation) -> u32 {
+    fn least_bytes(&self, operation: &Operation) -> i32 {
         let instruction = self.inst(operation.inst);
-        encoded_bytes(self.subtarget(), instruction) + 4
-            - self.subtarget().base_size(instruction.opcode)
+        bytes(self, instruction) + 4 - self.subtarget().base_size(instruction.opcode) as i32
     }
 
     fn apply_fusion(
@@ -124,10 +124,7 @@ impl Combiner<'_, '_> {
         let kept = InstFlags::NO_FP_EXCEPT | InstFlags::NNAN | InstFlags::NINF | InstFlags::NSZ;
         let flags = self.inst(outer.inst).flags & self.inst(inner.inst).flags & kept;
         let draft = self.plain_draft(fusion.fused, outer.result, &sources)?.with_flags(flags);
-        only_if(
-            encoded_bytes(self.subtarget(), draft.view())
-                <= self.least_bytes(outer) + self.least_bytes(inner),
-        )?;
+        only_if(bytes(self, draft.view()) <= self.least_bytes(outer) + self.least_bytes(inner))?;
         let steps = vec![Step::Replace(outer.inst, draft)];
         only_if(
             self.orphans(&steps).contains(&inner.inst) && self.is_near(inner.inst, outer.inst),

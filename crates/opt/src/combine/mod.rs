@@ -76,9 +76,7 @@ impl Combiner<'_, '_> {
     fn orphans<'s>(&self, steps: impl IntoIterator<Item = &'s Step>) -> Vec<Inst> {
         let (mut changes, mut touched) = (FxHashMap::<VReg, i64>::default(), Vec::new());
         let count = |changes: &mut FxHashMap<_, _>, touched: &mut Vec<_>, code: Instruction, by| {
-            for register in
-                code.regs().filter(|used| !used.is_def()).filter_map(|used| used.reg.virt())
-            {
+            for register in code.uses().filter_map(|used| used.reg.virt()) {
                 *changes.entry(register).or_default() += by;
                 touched.push(register);
             }
@@ -126,11 +124,7 @@ impl Combiner<'_, '_> {
             | Step::InsertBefore(_, draft)
             | Step::InsertAfter(_, draft) = step
             {
-                draft
-                    .view()
-                    .regs()
-                    .filter(|used| !used.is_def())
-                    .for_each(|used| self.editor.extend_life(used.reg));
+                draft.view().uses().for_each(|used| self.editor.extend_life(used.reg));
             }
         }
         Some(())

@@ -64,12 +64,7 @@ impl Combiner<'_, '_> {
     }
 
     pub(super) fn operation(&self, inst: Inst) -> Option<Operation> {
-        let is_unread = |result: RegOperand| {
-            result
-                .reg
-                .virt()
-                .map_or(result.is(RegFlags::DEAD), |register| self[register].use_count() == 0)
-        };
+        let is_unread = |result| moves::is_unread(self, result);
         self.any_operation(inst).filter(|_| self.inst(inst).defs().skip(1).all(is_unread))
     }
 

@@ -8,12 +8,6 @@ use super::{Lowering, WINDOW};
 use crate::Rule;
 use crate::editor::Step;
 
-fn with_dead_scc(mut draft: Draft) -> Draft {
-    let scc = draft.regs_mut().filter(|operand| operand.is_def() && operand.reg == reg::SCC.into());
-    scc.for_each(|scc| scc.flags |= RegFlags::DEAD);
-    draft
-}
-
 fn is_branch(function: &Function, inst: Inst) -> bool {
     let instruction = function.inst(inst);
     instruction.opcode.has(Property::BRANCH | Property::BARRIER)
@@ -114,10 +108,10 @@ impl Lowering<'_, '_> {
         save.operands.push(RegOperand::write(masks.exec).with(RegFlags::IMPLICIT).into());
         let and = editor
             .draft(masks.and, [RegOperand::write(taken).into(), read_saved.into(), condition]);
-        let and = if sets_scc && end.is_some() { and } else { with_dead_scc(and) };
+        let and = if sets_scc && end.is_some() { and } else { and.with_dead_scc() };
         let xor = end.is_none().then(|| {
             let xor = editor.draft(masks.xor, [result, read_taken.into(), read_saved.into()]);
-            if editor.inst(pseudo).defs().any(is_marked_dead) { with_dead_scc(xor) } else { xor }
+            if editor.inst(pseudo).defs().any(is_marked_dead) { xor.with_dead_scc() } else { xor }
         });
         let last_read = read_taken.with(RegFlags::KILLED).into();
         let write = editor.draft(masks.move_term, [masks.write_exec(), last_read]);

@@ -46,9 +46,8 @@ impl Editor<'_> {
 
         let (mut steps, mut falls_in) = (Vec::new(), None);
         for &from in &self[block].predecessors {
-            let is_terminator = |inst: &Inst| self.opcode(*inst).has(Property::TERMINATOR);
             only_if(!self.last_inst(from).is_some_and(|last| self.is_bundled(last)))?;
-            for branch in self.insts_backward(from).take_while(is_terminator) {
+            for branch in self.terminators(from) {
                 only_if(!self.opcode(branch).has(Property::INDIRECT_BRANCH))?;
                 let mut operands = self.inst(branch).operands.iter();
                 let position = operands.position(|operand| operand.block() == Some(block));

@@ -1,8 +1,8 @@
 //! The 32-bit and the 64-bit form of a vector instruction.
 
+use lanefold_mir::legality::is_legal;
 use lanefold_mir::{
-    Draft, Function, Inst, InstFlags, Instruction, Operand, RegFlags, RegOperand, legality,
-    modifier, only_if,
+    Draft, Function, Inst, InstFlags, Instruction, Operand, RegFlags, RegOperand, modifier, only_if,
 };
 use lanefold_target::{Format, Kind, Name, OpcodeMap, Trait, op};
 
@@ -10,10 +10,7 @@ use crate::Rule;
 use crate::commute::commuted;
 use crate::editor::Editor;
 use crate::shrink::{has_short_shape, mask_operands, short_form, with_literal_built_in};
-
-pub(super) fn is_legal(function: &Function, draft: &Draft) -> bool {
-    legality::check(function, draft.view(), 0..draft.operands.len()).is_some()
-}
+use crate::size::growth;
 
 /// `instruction` in the short encoding, with its sources in either order, if its masks are in VCC.
 pub(super) fn shortened(function: &Function, instruction: Instruction) -> Option<Draft> {
@@ -104,6 +101,6 @@ pub(super) fn move_negation(editor: &mut Editor, inst: Inst) -> Option<()> {
     let plain = without_negation(editor.inst(inst))?;
     let short =
         shortened(editor, plain.view()).or_else(|| with_literal_built_in(editor, plain.view()))?;
-    only_if(super::bytes(editor, short.view()) < super::bytes(editor, editor.inst(inst)))?;
+    only_if(growth(editor, inst, &short) < 0)?;
     editor.replace(Rule::MoveNegation, inst, short)
 }

@@ -1,15 +1,16 @@
 //! Reads a literal from a register that already holds it.
 
 use lanefold_mir::analysis::changes_exec;
+use lanefold_mir::legality::is_legal;
 use lanefold_mir::{Block, Draft, Function, Inst, Instruction, RegFlags, RegOperand, only_if};
 use lanefold_target::{Bank, Format, Kind, OperandType, PhysReg, Property, reg};
 use smallvec::SmallVec;
 
-use super::bytes;
-use super::forms::{is_legal, shortest};
+use super::forms::shortest;
 use crate::Rule;
 use crate::editor::{Editor, Step};
 use crate::masks::Move;
+use crate::size::bytes;
 
 /// How many constants are remembered at a time.
 const REMEMBERED: usize = 24;

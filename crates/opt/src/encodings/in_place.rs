@@ -11,6 +11,7 @@ use crate::compare::opposite_compare;
 use crate::editor::{Editor, Step};
 use crate::moves::has_one_live_result;
 use crate::shrink::{accumulating_form, bits_form};
+use crate::size::growth;
 
 /// How many instructions before a scalar select its compare may come.
 const WINDOW: usize = 12;
@@ -96,7 +97,7 @@ fn commit_in_place(
 /// `V_FMA` becomes `V_FMAC`, and scalar arithmetic with a literal `S_ADDK`, `S_MULK` or `S_BITSET`.
 pub(super) fn run(editor: &mut Editor, renamer: &mut Renamer, inst: Inst) -> Option<()> {
     let short = tied_form(editor, editor.inst(inst))?;
-    only_if(super::bytes(editor, short.view()) < super::bytes(editor, editor.inst(inst)))?;
+    only_if(growth(editor, inst, &short) < 0)?;
     let is_tied = |&position: &usize| short.view().tied_result(position).is_some();
     match (0..short.operands.len()).find(is_tied) {
         Some(tied) => commit_in_place(
@@ -126,8 +127,8 @@ fn conditional_move(function: &Function, instruction: Instruction) -> Option<Dra
 /// Inverts the compare of a scalar select that is its only reader, and exchanges the sources.
 fn invert_select(editor: &mut Editor, scc: &mut LiveRange, inst: Inst) -> Option<()> {
     let flag = RegOperand::read(reg::SCC);
-    let touches = |&other: &Inst| editor.writes(other, flag) || editor.inst(other).reads_part(flag);
-    let compare = editor.code_before(inst).take(WINDOW).find(touches)?;
+    let compare =
+        editor.code_before(inst).take(WINDOW).find(|&other| editor.touches(other, flag))?;
     only_if(editor.opcode(compare).is(Kind::SOPC) && !scc.is_live_after(editor, inst))?;
     let opcode = opposite_compare(editor.opcode(compare))?;
     let mut exchanged = editor.inst(inst).to_draft();

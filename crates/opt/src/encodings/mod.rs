@@ -14,17 +14,13 @@ mod shared_literals;
 mod spare;
 mod vcc;
 
+use lanefold_mir::Inst;
 use lanefold_mir::analysis::LiveRange;
-use lanefold_mir::{Function, Inst, Instruction, encoded_bytes};
 use lanefold_target::{Kind, op, reg};
 
 use crate::editor::Editor;
 use rename::Renamer;
 use spare::Spare;
-
-fn bytes(function: &Function, instruction: Instruction) -> i32 {
-    encoded_bytes(function.subtarget(), instruction) as i32
-}
 
 pub(crate) fn run(editor: &mut Editor) {
     let properties = editor.environment.properties;

@@ -1,8 +1,8 @@
 //! Scalar instructions that get by with inline constants in place of a literal.
 
 use lanefold_mir::analysis::LiveRange;
-use lanefold_mir::{Inst, Operand, RegFlags, only_if};
-use lanefold_target::{Generation, Opcode, Subtarget, op, reg};
+use lanefold_mir::{Inst, Operand, only_if};
+use lanefold_target::{Generation, Opcode, Subtarget, op};
 
 use crate::Rule;
 use crate::editor::Editor;
@@ -51,11 +51,8 @@ pub(super) fn compute_constant(editor: &mut Editor, scc: &mut LiveRange, inst: I
         .find(|(_, sources)| sources.iter().all(|&source| subtarget.is_inline_32(source.into())))?;
     only_if(opcode.implicit_defs().is_empty() || !scc.is_live_after(editor, inst))?;
     let sources = sources.map(|source| Operand::Imm(source.into()));
-    let mut draft = editor.draft(opcode, [instruction.operands[0], sources[0], sources[1]]);
-    draft
-        .regs_mut()
-        .filter(|flag| flag.reg == reg::SCC.into())
-        .for_each(|flag| flag.flags |= RegFlags::DEAD);
+    let mut draft =
+        editor.draft(opcode, [instruction.operands[0], sources[0], sources[1]]).with_dead_scc();
     draft.operands.extend_from_slice(instruction.extra_implicit());
     editor.replace(Rule::ComputeConstant, inst, draft.with_flags(instruction.flags))
 }
@@ -90,11 +87,8 @@ pub(super) fn other_opcode(editor: &mut Editor, inst: Inst) -> Option<()> {
         }
         _ => return None,
     };
-    let mut draft = editor.draft(opcode, [&instruction.operands[..1], sources].concat());
-    draft
-        .regs_mut()
-        .filter(|flag| flag.is(RegFlags::IMPLICIT))
-        .for_each(|flag| flag.flags |= RegFlags::DEAD);
+    let mut draft =
+        editor.draft(opcode, [&instruction.operands[..1], sources].concat()).with_dead_scc();
     draft.operands.extend_from_slice(instruction.extra_implicit());
     editor.replace(Rule::ScalarWithoutLiteral, inst, draft)
 }

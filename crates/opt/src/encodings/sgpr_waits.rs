@@ -11,10 +11,10 @@ use lanefold_mir::analysis::{Point, Site, Web};
 use lanefold_mir::{Block, Function};
 use lanefold_target::{Generation, Kind, Subtarget, dword, feature, op};
 
-use super::bytes;
 use super::rename::Renamer;
 use crate::Rule;
 use crate::editor::Editor;
+use crate::size::growth;
 
 pub(super) fn has_sgpr_waits(subtarget: &Subtarget) -> bool {
     subtarget.generation() == Generation::Gfx12 && !subtarget.has(feature::GFX1250_INSTS)
@@ -78,11 +78,9 @@ fn is_cheap_to_leave(function: &Function, renamer: &Renamer, web: Web, dword: us
     let Some(drafts) = renamer.drafts(function, &[(web, renamer.distance(web, dword))]) else {
         return false;
     };
-    let growth = drafts
-        .iter()
-        .map(|(inst, draft)| bytes(function, draft.view()) - bytes(function, function.inst(*inst)));
+    let added = drafts.iter().map(|(inst, draft)| growth(function, *inst, draft));
     // A short select may also become half of a pair.
-    growth.sum::<i32>() <= 4
+    added.sum::<i32>() <= 4
         && drafts.iter().all(|&(inst, _)| function.opcode(inst) != op::V_CNDMASK_B32_e32)
 }
 

@@ -36,11 +36,7 @@ fn place_for_move(
     }
     let own = readers.iter().copied().find(|&reader| function.block_of(reader) == Some(block));
     let is_terminator = |&inst: &Inst| function.opcode(inst).has(Property::TERMINATOR);
-    let last = || {
-        function
-            .insts_backward(block)
-            .find(|&inst| !function.inst(inst).is_debug() && !function.is_bundled(inst))
-    };
+    let last = || function.code_backward(block).find(|&inst| !function.is_bundled(inst));
     own.or_else(|| function.insts(block).find(is_terminator)).or_else(last)
 }
 

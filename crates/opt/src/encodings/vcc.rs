@@ -7,17 +7,18 @@
 use std::ops::Range;
 
 use lanefold_mir::analysis::{Point, Site, Web};
+use lanefold_mir::legality::is_legal;
 use lanefold_mir::{Draft, Function, Inst, Instruction, RegFlags, RegOperand, only_if};
 use lanefold_target::{Kind, Name, OpcodeMap, dword, reg};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::bytes;
-use super::forms::{is_legal, shortened, shortest};
+use super::forms::{shortened, shortest};
 use super::rename::Renamer;
 use crate::Rule;
 use crate::editor::Editor;
 use crate::shrink::mask_operands;
+use crate::size::bytes;
 
 const VCC: usize = dword::VCC.start;
 

@@ -7,9 +7,8 @@ mod compare;
 mod save;
 mod terminators;
 
-use lanefold_mir::analysis::Liveness;
-use lanefold_mir::{Block, Function, Inst, RegOperand};
-use lanefold_target::reg;
+use lanefold_mir::analysis::{Liveness, writes_exec};
+use lanefold_mir::{Block, Function, Inst};
 use rustc_hash::FxHashSet;
 
 use crate::editor::Editor;
@@ -38,10 +37,5 @@ pub(crate) fn run(editor: &mut Editor) {
 }
 
 fn last_write_of_exec(function: &Function, block: Block) -> Option<Inst> {
-    let code = function.insts_backward(block).filter(|&inst| !function.inst(inst).is_debug());
-    code.take(TAIL).find(|&inst| writes_exec(function, inst))
-}
-
-fn writes_exec(function: &Function, inst: Inst) -> bool {
-    function.writes(inst, RegOperand::read(reg::EXEC))
+    function.code_backward(block).take(TAIL).find(|&inst| writes_exec(function, inst))
 }

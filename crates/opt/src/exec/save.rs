@@ -1,10 +1,9 @@
 //! Saving exec, combining it with a mask and writing it back, in fewer instructions.
 
-use lanefold_mir::analysis::{Liveness, between};
+use lanefold_mir::analysis::{Liveness, between, writes_exec};
 use lanefold_mir::{Function, Inst, Operand, RegFlags, RegOperand, only_if};
 use lanefold_target::op;
 
-use super::writes_exec;
 use crate::Rule;
 use crate::editor::{Editor, Step};
 use crate::lanes::{depends_on_exec, for_wave, is_exec, is_mask_operation, saving_form};
@@ -89,11 +88,7 @@ fn save_and_write(
     only_if(!other.reg().is_some_and(|other| other.overlaps(saved)))?;
 
     // The save moves down to the operation, and the write of exec moves up to it.
-    let stops_save = |inst| {
-        writes_exec(editor, inst)
-            || editor.writes(inst, saved)
-            || editor.inst(inst).reads_part(saved)
-    };
+    let stops_save = |inst| writes_exec(editor, inst) || editor.touches(inst, saved);
     let stops_write = |inst| writes_exec(editor, inst) || depends_on_exec(editor, inst);
     only_if(!between(editor, save, combine, WINDOW)?.any(stops_save))?;
     only_if(!between(editor, combine, write, WINDOW)?.any(stops_write))?;

@@ -25,10 +25,7 @@ fn plain_opcode(instruction: Instruction) -> Option<Opcode> {
 
 /// Lowers those of `block`, and gives the last instruction before the terminators that remain.
 pub(super) fn lower(editor: &mut Editor, block: Block) -> Option<Inst> {
-    let is_terminator =
-        |editor: &Editor, inst: &Inst| editor.opcode(*inst).has(Property::TERMINATOR);
-    let mut next =
-        editor.insts_backward(block).take_while(|inst| is_terminator(editor, inst)).last();
+    let mut next = editor.terminators(block).last();
     // One that follows a true terminator has to stay one.
     while let Some((inst, opcode)) =
         next.and_then(|inst| Some((inst, plain_opcode(editor.inst(inst))?)))
@@ -40,5 +37,5 @@ pub(super) fn lower(editor: &mut Editor, block: Block) -> Option<Inst> {
         );
         next = lowered.and(editor.next_inst(inst));
     }
-    editor.insts_backward(block).find(|inst| !is_terminator(editor, inst))
+    editor.insts_backward(block).find(|&inst| !editor.opcode(inst).has(Property::TERMINATOR))
 }

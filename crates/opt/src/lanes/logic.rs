@@ -192,9 +192,7 @@ impl Logic {
         only_if(!is_needed || opcode.implicit_defs().contains(&reg::SCC))?;
         let result = RegOperand::write(self.saved.unwrap_or(self.result)).into();
         let operands = [result].into_iter().chain(sources.into_iter().flatten());
-        let mut draft = Draft::new(subtarget, opcode, operands);
-        let flags = draft.regs_mut().filter(|flag| flag.reg == reg::SCC.into() && !is_needed);
-        flags.for_each(|flag| flag.flags |= RegFlags::DEAD);
-        Some(draft)
+        let draft = Draft::new(subtarget, opcode, operands);
+        Some(if is_needed { draft } else { draft.with_dead_scc() })
     }
 }

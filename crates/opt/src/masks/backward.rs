@@ -1,7 +1,7 @@
 //! The walk against program order, which knows what is still needed. It removes dead code, lets the
 //! local rules act, and brings live-in lists and flags up to date.
 
-use lanefold_mir::analysis::{between, is_unchanged_between};
+use lanefold_mir::analysis::{between, is_unchanged_between, writes_exec};
 use lanefold_mir::{Block, Draft, Inst, LiveIn, RegFlags, RegOperand, only_if};
 use lanefold_target::{Bank, PhysReg, Property, UnitSet, op, reg};
 use smallvec::SmallVec;
@@ -132,9 +132,9 @@ impl Sweep<'_, '_> {
         };
         only_if(instruction.defs().next().is_some() && instruction.defs().all(is_unneeded))?;
         only_if(!instruction.opcode.has(Property::META) && is_pure(self.editor, inst))?;
-        let writes_exec = instruction.defs().any(|def| def.overlaps(RegOperand::read(reg::EXEC)));
+        let is_restore = instruction.defs().any(|def| def.overlaps(RegOperand::read(reg::EXEC)));
         let rule = match instruction.opcode {
-            _ if writes_exec => Rule::DeadRestore,
+            _ if is_restore => Rule::DeadRestore,
             op::COPY | op::S_MOV_B32 | op::S_MOV_B64 if instruction.reads(reg::EXEC) => {
                 Rule::DeadSave
             }
@@ -148,7 +148,7 @@ impl Sweep<'_, '_> {
         self.editor.commit(rule, steps)?;
         for step in steps {
             if let Step::Replace(_, draft) | Step::InsertBefore(_, draft) = step {
-                let read = draft.view().regs().filter(|used| !used.is_def());
+                let read = draft.view().uses();
                 read.filter_map(|used| used.reg.phys()).for_each(|r| self.facts.extended.insert(r));
             }
         }
@@ -197,7 +197,7 @@ impl Sweep<'_, '_> {
         for inst in between(editor, def, current, WINDOW)?.chain([current]) {
             let instruction = editor.inst(inst);
             readers.extend(instruction.reads(register).then_some(inst));
-            only_if(!(is_vector && editor.writes(inst, RegOperand::read(reg::EXEC))))?;
+            only_if(!(is_vector && writes_exec(editor, inst)))?;
             if editor.writes(inst, RegOperand::read(register)) {
                 let mut after = Needs::default();
                 after.now.insert(register);

@@ -59,7 +59,7 @@ impl Sweep<'_, '_> {
 
     /// Whether `place` has at `to` what it had at `from`, once the `removed` instructions are gone.
     fn lasts(&self, place: RegOperand, [from, to]: [Inst; 2], removed: &[Inst]) -> bool {
-        let passed = self.editor.code_after(from).take_while(|&later| later != to);
+        let passed = self.editor.code_until(from, to);
         !passed
             .filter(|later| !removed.contains(later))
             .any(|later| self.editor.writes(later, place))
@@ -67,7 +67,7 @@ impl Sweep<'_, '_> {
 
     /// Whether `compare` would give the same at `to`. Exec and MODE are among what it reads.
     fn can_sink(&self, compare: Inst, to: Inst, removed: &[Inst]) -> bool {
-        let mut inputs = self.editor.inst(compare).regs().filter(|used| !used.is_def());
+        let mut inputs = self.editor.inst(compare).uses();
         inputs.all(|input| self.lasts(input, [compare, to], removed))
     }
 
@@ -169,9 +169,7 @@ impl Sweep<'_, '_> {
         let rest = rest.filter(|&(_, mask, inverted)| mask != logic.result || inverted);
         let is_shorter = !ands.is_empty() || logic.saved.is_none();
         only_if(!compares.is_empty() && (is_shorter || is_favoured))?;
-        compares.sort_by_key(|&(compare, _)| {
-            self.editor.code_after(compare).take_while(|&later| later != inst).count()
-        });
+        compares.sort_by_key(|&(compare, _)| self.editor.code_until(compare, inst).count());
 
         let exec = RegOperand::read(logic.result).into();
         let first = match (rest, logic.saved) {

@@ -1,7 +1,6 @@
 //! Moves that go because their readers can take the source, or their writer the result.
 
-use lanefold_mir::{Draft, Function, Inst, Instruction, Operand, RegFlags, RegOperand};
-use lanefold_mir::{encoded_bytes, only_if};
+use lanefold_mir::{Draft, Inst, Instruction, Operand, RegFlags, RegOperand, only_if};
 use lanefold_target::{Format, Kind, PhysReg, Property, op, reg};
 
 use super::backward::Sweep;
@@ -9,6 +8,7 @@ use super::instructions::{Move, is_fixed, keeps_to_lanes, may_keep_result};
 use crate::Rule;
 use crate::commute::commuted;
 use crate::editor::Step;
+use crate::size::{bytes, growth};
 
 /// Whether other registers would do as well for the operands of `instruction`.
 fn takes_any_register(instruction: Instruction) -> bool {
@@ -24,10 +24,6 @@ fn takes_any_register(instruction: Instruction) -> bool {
 fn clobbers_source(instruction: Instruction) -> bool {
     let mut early = instruction.defs().filter(|result| result.is(RegFlags::EARLY_CLOBBER));
     early.any(|result| instruction.reads_part(result))
-}
-
-fn bytes(function: &Function, instruction: Instruction) -> i32 {
-    encoded_bytes(function.subtarget(), instruction) as i32
 }
 
 impl Sweep<'_, '_> {
@@ -76,15 +72,14 @@ impl Sweep<'_, '_> {
         let Move { source, .. } =
             Move::of(self.editor, def).filter(|copy| copy.result == register)?;
         only_if(source.phys().is_none_or(|source| self.is_kept(def, last, source)))?;
-        let (mut steps, mut growth) =
+        let (mut steps, mut added) =
             (vec![Step::Remove(def)], -bytes(self.editor, self.editor.inst(def)));
         for reader in self.readers(def, register, last)? {
             let draft = self.reading(reader, register, source)?;
-            growth +=
-                bytes(self.editor, draft.view()) - bytes(self.editor, self.editor.inst(reader));
+            added += growth(self.editor, reader, &draft);
             steps.push(Step::Replace(reader, draft));
         }
-        only_if(growth <= 0)?;
+        only_if(added <= 0)?;
         self.commit(Rule::ForwardMove, &steps)
     }
 

@@ -62,8 +62,7 @@ pub(crate) fn run(editor: &mut Editor) {
     if !properties.no_vregs || !properties.tracks_liveness || editor.blocks().len() == 0 {
         return;
     }
-    let postorder = DepthFirst::of(editor).postorder;
-    let order: Vec<_> = postorder.into_iter().rev().map(|(block, _)| block).collect();
+    let order: Vec<_> = DepthFirst::of(editor).reverse_postorder().collect();
     for &block in &order {
         tuples::separate(editor, block);
         editor.walk(block, |editor, inst| _ = shrink::swap_past_reads(editor, inst));

@@ -1,13 +1,14 @@
 //! The moves of a tuple: taken apart so that each can be judged alone, and in the end paired again.
 
 use lanefold_mir::analysis::between;
-use lanefold_mir::{Block, Draft, Function, Inst, Operand, RegFlags, RegOperand};
-use lanefold_mir::{encoded_bytes, legality, only_if};
+use lanefold_mir::legality::is_legal;
+use lanefold_mir::{Block, Draft, Function, Inst, Operand, RegFlags, RegOperand, only_if};
 use lanefold_target::{Bank, Opcode, PhysReg, UnitSet, feature, op, reg};
 
 use super::instructions::{Move, is_fixed};
 use crate::Rule;
 use crate::editor::{Editor, Step};
+use crate::size::bytes;
 
 /// How many instructions apart the two moves of a pair may be.
 const WINDOW: usize = 16;
@@ -118,7 +119,7 @@ pub(super) fn pair(editor: &mut Editor, second: Inst) -> Option<()> {
     let (start, is_high) = (own.result.units().start, own.result.index() % 2 == 1);
     let start = if is_high { start.checked_sub(2)? } else { start + 2 };
     let half = RegOperand::read(PhysReg::from_units(start..start + 2)?);
-    let touches = |&inst: &Inst| editor.writes(inst, half) || editor.inst(inst).reads_part(half);
+    let touches = |&inst: &Inst| editor.touches(inst, half);
     let first = editor.code_before(second).take(WINDOW).find(touches)?;
     let other = Move::of(editor, first).filter(|other| half.reg == other.result.into())?;
     only_if(![first, second].into_iter().any(|inst| is_fixed(editor, inst)) && !touches(&second))?;
@@ -131,12 +132,9 @@ pub(super) fn pair(editor: &mut Editor, second: Inst) -> Option<()> {
             || editor.inst(inst).is_inline_asm()
     };
     only_if(!between(editor, first, second, WINDOW)?.any(disturbs))?;
-    let bytes = |instruction| encoded_bytes(editor.subtarget(), instruction);
     let drafts = wide_moves(editor, result, [low.source, high.source]);
-    let legal = drafts
-        .iter()
-        .filter(|draft| legality::check(editor, draft.view(), 0..draft.operands.len()).is_some());
-    let best = legal.min_by_key(|draft| bytes(draft.view()))?.clone();
+    let legal = drafts.iter().filter(|draft| is_legal(editor, draft));
+    let best = legal.min_by_key(|draft| bytes(editor, draft.view()))?.clone();
     let passed: Vec<_> = between(editor, first, second, WINDOW)?.collect();
     editor.commit(Rule::PairMoves, &[Step::Remove(first), Step::Replace(second, best)])?;
     for inst in passed {

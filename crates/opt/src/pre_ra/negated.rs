@@ -11,7 +11,7 @@ use std::cell::OnceCell;
 
 use lanefold_mir::analysis::{Cycles, Dominators, changes_exec, shared_defs};
 use lanefold_mir::{Block, Draft, Function, Inst, Operand, RegFlags, RegOperand, VReg, only_if};
-use lanefold_target::{Name, Property, op};
+use lanefold_target::{Name, op};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -73,19 +73,13 @@ impl Paths {
 }
 
 pub(super) fn vcc_branch(function: &Function, block: Block) -> Option<Inst> {
-    let is_terminator = |inst: &Inst| function.opcode(*inst).has(Property::TERMINATOR);
-    let mut terminators = function.insts_backward(block).take_while(is_terminator);
-    terminators
+    function
+        .terminators(block)
         .find(|&inst| matches!(function.opcode(inst), op::S_CBRANCH_VCCZ | op::S_CBRANCH_VCCNZ))
 }
 
 fn last_writer(function: &Function, reader: Inst, place: RegOperand) -> Option<Inst> {
     function.code_before(reader).find(|&inst| function.writes(inst, place))
-}
-
-/// What stands between two instructions of a block.
-fn stretch(function: &Function, from: Inst, to: Inst) -> impl Iterator<Item = Inst> {
-    function.code_after(from).take_while(move |&inst| inst != to)
 }
 
 /// The VGPR that `compare` tests against 1, if it writes just `result`.
@@ -130,7 +124,7 @@ pub(super) fn run(editor: &mut Editor, masks: &Masks, paths: &Paths, block: Bloc
     if nearby.is_some() {
         // The compare may overwrite the mask, provided that it goes.
         let overwrites = |inst| inst != compare && function.writes(inst, mask);
-        only_if(mask.is(RegFlags::UNDEF) || !stretch(function, select, and).any(overwrites))?;
+        only_if(mask.is(RegFlags::UNDEF) || !function.code_until(select, and).any(overwrites))?;
     } else {
         only_if(function.block_of(select) != Some(block) && mask.reg.virt().is_some())?;
         paths.keeps_mask(function, mask, select, block)?;
@@ -142,7 +136,9 @@ pub(super) fn run(editor: &mut Editor, masks: &Masks, paths: &Paths, block: Bloc
         }
         None => {
             clear.same_place(vcc)
-                && !stretch(function, compare, and).any(|inst| function.inst(inst).reads_part(vcc))
+                && !function
+                    .code_until(compare, and)
+                    .any(|inst| function.inst(inst).reads_part(vcc))
         }
     };
     only_if(is_compare_unread || !function.writes(compare, mask))?;
@@ -154,7 +150,7 @@ pub(super) fn run(editor: &mut Editor, masks: &Masks, paths: &Paths, block: Bloc
         steps.extend(removal_of_select(function, paths, select, flag).into_iter().flatten());
     }
     let read_again: Vec<_> = match nearby.filter(|_| mask.reg.phys().is_some()) {
-        Some(select) => stretch(function, select, and).chain([select]).collect(),
+        Some(select) => function.code_until(select, and).chain([select]).collect(),
         None => Vec::new(),
     };
     editor.commit(Rule::NegatedCondition, &steps)?;

@@ -41,11 +41,7 @@ fn is_needed(function: &Function, inst: Inst) -> bool {
     // A reader that is left can only be in a block that never runs, but it still needs a writer.
     let mut written = function.inst(inst).defs().filter_map(|def| def.reg.virt());
     let own_reads = |register: VReg| {
-        function
-            .inst(inst)
-            .regs()
-            .filter(|used| !used.is_def() && used.reg == register.into())
-            .count()
+        function.inst(inst).uses().filter(|used| used.reg == register.into()).count()
     };
     has_effect(function, inst) && !is_idle_terminator
         || written.any(|register| {

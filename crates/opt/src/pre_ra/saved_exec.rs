@@ -1,8 +1,8 @@
 //! Copies of exec that are used while exec still holds the same lanes.
 
 use lanefold_mir::analysis::{LiveRange, between, changes_exec};
-use lanefold_mir::{Block, Inst, RegFlags, only_if};
-use lanefold_target::{Property, op};
+use lanefold_mir::{Block, RegFlags, only_if};
+use lanefold_target::op;
 
 use crate::Rule;
 use crate::editor::{Editor, Step};
@@ -24,9 +24,8 @@ pub(super) fn drop_else_and(
     scc: &mut LiveRange,
     block: Block,
 ) -> Option<()> {
-    let is_terminator = |inst: &Inst| editor.opcode(*inst).has(Property::TERMINATOR);
-    let terminators = editor.insts_backward(block).take_while(is_terminator);
-    let flip = terminators.last().filter(|&flip| editor.opcode(flip) == masks.xor_term)?;
+    let flip =
+        editor.terminators(block).last().filter(|&flip| editor.opcode(flip) == masks.xor_term)?;
     let mask = editor.inst(flip).reg(2).filter(|mask| mask.reg.virt().is_some())?;
     let and = editor.code_before(flip).find(|&inst| editor.writes(inst, mask))?;
     let &[result, exec, first, _scc] = editor.inst(and).operands else { return None };
@@ -52,8 +51,7 @@ pub(super) fn drop_else_and(
 ///
 /// An `SI_IF` leaves this behind when its `SI_END_CF` has gone.
 pub(super) fn read_directly(editor: &mut Editor, masks: &Masks, block: Block) -> Option<()> {
-    let code = editor.insts_backward(block).filter(|&inst| !editor.inst(inst).is_debug());
-    let copy = code.take(TAIL).find(|&inst| {
+    let copy = editor.code_backward(block).take(TAIL).find(|&inst| {
         editor.opcode(inst) == op::COPY && is_exec(editor, editor.inst(inst).operands[1])
     })?;
     let instruction = editor.inst(copy);

@@ -86,7 +86,7 @@ fn exchange(editor: &mut Editor, rule: Rule, first: Inst) -> Option<()> {
     } else {
         vec![Step::Replace(first, kept)]
     });
-    let passed: Vec<_> = editor.code_after(first).take_while(|&inst| inst != second).collect();
+    let passed: Vec<_> = editor.code_until(first, second).collect();
     editor.commit(rule, &steps)?;
     passed.into_iter().for_each(|inst| editor.clear_kills(inst, |killed| killed.overlaps(x)));
     Some(())
@@ -116,7 +116,7 @@ fn middle_move(
     allows_early_reads: bool,
 ) -> Option<Inst> {
     let mut middle = None;
-    for inst in function.code_after(first).take_while(|&inst| inst != last) {
+    for inst in function.code_until(first, last) {
         let instruction = function.inst(inst);
         let is_middle = middle.is_none()
             && register_move(function, inst)

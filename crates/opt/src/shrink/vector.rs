@@ -135,10 +135,7 @@ fn fold_literal(editor: &mut Editor, inst: Inst) -> Option<()> {
         moves::remove_if_unused(editor, def);
         Some(())
     };
-    let has_virtual_source = editor
-        .inst(inst)
-        .regs()
-        .any(|register| register.reg.virt().is_some() && !register.is_def());
+    let has_virtual_source = editor.inst(inst).uses().any(|used| used.reg.virt().is_some());
     only_if(has_virtual_source)?;
     fold(editor, Rule::FoldConstant, editor.inst(inst).to_draft()).or_else(|| {
         fold(editor, Rule::FoldCommuted, commuted(editor.subtarget(), editor.inst(inst))?)
