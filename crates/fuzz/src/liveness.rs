@@ -11,7 +11,7 @@ pub(crate) fn complete(function: &mut Function, mut sets_flag: impl FnMut() -> b
     connect(function);
     function.environment.properties.tracks_liveness = false;
     let liveness = Liveness::of(function);
-    for block in function.blocks().collect::<Vec<_>>() {
+    for block in function.blocks() {
         let mut live = liveness.live_out(function, block);
         for inst in function.insts_backward(block).collect::<Vec<_>>() {
             for position in 0..function.inst(inst).operands.len() {
@@ -40,11 +40,11 @@ static LISTED: LazyLock<Vec<PhysReg>> = LazyLock::new(|| {
 
 /// Gives each block the edges that its branches imply, and no live-ins.
 pub(crate) fn connect(function: &mut Function) {
-    for block in function.blocks().collect::<Vec<_>>() {
+    for block in function.blocks() {
         let data = &mut function[block];
         (data.successors, data.predecessors, data.live_ins) = Default::default();
     }
-    for block in function.blocks().collect::<Vec<_>>() {
+    for block in function.blocks() {
         let code = function.insts(block).map(|inst| function.inst(inst));
         let named = code.filter(|inst| !inst.is_phi()).flat_map(|inst| inst.operands);
         let mut targets: Vec<_> =

@@ -18,7 +18,7 @@ pub enum Fault {
     InvalidOutput(String),
     /// The pass or the checker panicked, or llc gave no output.
     Crash(String),
-    /// The checker found inputs on which the output differs, first at an instruction of this opcode.
+    /// The checker found inputs on which the output differs, first at this opcode.
     Differs(Option<Opcode>),
     /// The checker gave a proof, but runs of the interpreter tell the two apart.
     FalseProof,

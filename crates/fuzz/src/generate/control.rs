@@ -257,6 +257,17 @@ impl Builder<'_> {
         }
     }
 
+    /// A region that the branch `skip` goes round, and the block in which the two paths meet.
+    fn arm(&mut self, skip: Inst, merges: &mut [Merge]) {
+        let (head, pool_size) = (self.block, self.pool.len());
+        self.enter_next_block();
+        self.region(merges);
+        self.forget_since(pool_size, false);
+        let (last, meeting) = (self.block, self.enter_next_block());
+        self.aim(skip, meeting);
+        self.join(merges, meeting, [head, last]);
+    }
+
     fn divergent_if(&mut self, has_else: bool) {
         let mut merges = self.merges(false);
         self.give(&mut merges);
@@ -265,13 +276,7 @@ impl Builder<'_> {
         let is_exact = has_else || self.chance(30);
         let mut skip = self.open_if(saved, condition, is_exact);
         for is_else_next in [true, false].into_iter().skip(usize::from(!has_else)) {
-            let (head, pool_size) = (self.block, self.pool.len());
-            self.enter_next_block();
-            self.region(&mut merges);
-            self.forget_since(pool_size, false);
-            let (last, meeting) = (self.block, self.enter_next_block());
-            self.aim(skip, meeting);
-            self.join(&merges, meeting, [head, last]);
+            self.arm(skip, &mut merges);
             if is_else_next {
                 for merge in
                     merges.iter_mut().filter(|_| self.stage == Stage::Ssa).collect::<Vec<_>>()
@@ -308,13 +313,7 @@ impl Builder<'_> {
         self.give(&mut merges);
         let opcode = self.uniform_test();
         let skip = self.branch(opcode, &[]);
-        let (head, pool_size) = (self.block, self.pool.len());
-        self.enter_next_block();
-        self.region(&mut merges);
-        self.forget_since(pool_size, false);
-        let (last, meeting) = (self.block, self.enter_next_block());
-        self.aim(skip, meeting);
-        self.join(&merges, meeting, [head, last]);
+        self.arm(skip, &mut merges);
         self.keep_all(&merges);
     }
 

@@ -179,7 +179,8 @@ impl Builder<'_> {
         Some(())
     }
 
-    /// Adds an instruction with the operands that are `given` by name, and random ones for the rest.
+    /// Adds an instruction with the operands that are `given` by name, and random ones for the
+    /// rest.
     pub(super) fn build(&mut self, opcode: Opcode, given: &[(Name, Operand)]) -> Option<Inst> {
         let is_plain = self.chance(if given.is_empty() { 60 } else { 85 });
         let given_for = |declared: &OperandInfo| {

@@ -232,7 +232,7 @@ impl<'c> Builder<'c> {
         if !self.function.all_insts().any(|inst| self.function.inst(inst).is_phi()) {
             return;
         }
-        for block in self.function.blocks().skip(1).collect::<Vec<_>>() {
+        for block in self.function.blocks().skip(1) {
             let (function, mut needed) = (&self.function, UnitSet::default());
             let code = || function.insts_backward(block).filter(|&at| !function.inst(at).is_phi());
             code().for_each(|inst| Liveness::step_back(function, inst, &mut needed));

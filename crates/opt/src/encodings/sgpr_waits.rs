@@ -87,7 +87,7 @@ fn is_cheap_to_leave(function: &Function, renamer: &Renamer, web: Web, dword: us
 /// For each pair of SGPRs, and VCC, the point from which its writes must be waited for.
 pub(super) type Watched = [Point; dword::VCC.end / 2];
 
-/// Says from when each pair is watched in the end. The dwords of `literals` have values but no webs.
+/// Says from when each pair is watched in the end. The dwords in `literals` have no webs.
 pub(super) fn avoid(editor: &mut Editor, renamer: &mut Renamer, literals: &[usize]) -> Watched {
     // A caller may have read any of them.
     if !editor.environment.owns_registers {

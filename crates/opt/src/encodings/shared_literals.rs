@@ -89,7 +89,8 @@ fn share(
     Some(dword)
 }
 
-/// Gives the dwords that it has filled. `renamer` knows that they are taken, but has no webs for them.
+/// Gives the dwords that it has filled. `renamer` knows that they are taken, but has no webs for
+/// them.
 pub(super) fn run(editor: &mut Editor, renamer: &mut Renamer) -> Vec<usize> {
     let mut readers = FxHashMap::<i32, Vec<Inst>>::default();
     for inst in editor.all_insts() {

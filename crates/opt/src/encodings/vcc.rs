@@ -113,13 +113,13 @@ fn sizes(function: &Function, renamer: &Renamer, chain: &Candidate) -> Option<[i
 
 /// The chains that could be in VCC or out of it, and that meet one which is not there yet.
 fn candidates(function: &Function, renamer: &mut Renamer) -> Vec<Candidate> {
-    let mut chains = chains(function, renamer);
+    let chains = chains(function, renamer);
     let is_new = |chain: &Candidate| chain.webs.iter().any(|&web| !is_in_vcc(renamer, web));
     let weigh = |chain: &mut Candidate| {
         chain.gain =
             sizes(function, renamer, chain).map_or(-1, |[inside, outside]| outside - inside);
     };
-    let (mut newcomers, mut holders): (Vec<_>, Vec<_>) = chains.drain(..).partition(is_new);
+    let (mut newcomers, mut holders): (Vec<_>, Vec<_>) = chains.into_iter().partition(is_new);
     newcomers.iter_mut().for_each(weigh);
     newcomers.retain(|chain| chain.gain > 0);
     // Both lists are in order of their starts.
@@ -190,11 +190,11 @@ pub(super) fn assign(editor: &mut Editor, renamer: &mut Renamer) {
 /// A carry-out that goes to the null register goes to VCC, if that is free, and the rest shrinks.
 pub(super) fn discard_carry(editor: &mut Editor, renamer: &mut Renamer, inst: Inst) -> Option<()> {
     let short = shortened(editor, with_discard_in_vcc(editor, editor.inst(inst))?.view())?;
-    let (mut dwords, point) = (VCC..VCC + mask_width(editor), renamer.point(inst) + 1);
+    let (dwords, point) = (VCC..VCC + mask_width(editor), renamer.point(inst) + 1);
     only_if(
         dwords.clone().all(|at| renamer.spare.has(at) && renamer.is_free(at, point..point + 1)),
     )?;
     editor.replace(Rule::UnusedCarry, inst, short)?;
-    dwords.by_ref().for_each(|dword| renamer.take(dword, point..point + 1));
+    dwords.for_each(|dword| renamer.take(dword, point..point + 1));
     Some(())
 }

@@ -5,8 +5,8 @@ use lanefold_target::{Name, op, reg};
 
 use crate::moves;
 
-/// The first bit of the two denormal fields of MODE. In each, the low bit keeps denormal sources and
-/// the high bit denormal results.
+/// The first bit of the two denormal fields of MODE. In each, the low bit keeps denormal sources
+/// and the high bit denormal results.
 const DENORMAL_FIELDS: [i64; 2] = [4, 6];
 
 /// The writes of MODE in a function, by the worst of them.

@@ -109,7 +109,7 @@ pub(super) fn fit(
 
 /// The opcode that does the same with its addend in any register, for one that accumulates in
 /// place.
-pub(super) fn three_source_opcode(opcode: Opcode) -> Option<Opcode> {
+fn three_source_opcode(opcode: Opcode) -> Option<Opcode> {
     Some(match opcode {
         op::V_MAC_F32_e64 => op::V_MAD_F32_e64,
         op::V_MAC_F16_e64 => op::V_MAD_F16_e64,

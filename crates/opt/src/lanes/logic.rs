@@ -168,8 +168,7 @@ impl Logic {
         (is_mask(result) && !result.is_constant() && logic.saved != Some(exec)).then_some(logic)
     }
 
-    /// One instruction that does this. If SCC `is_needed`, it says whether any lane of the result is
-    /// set.
+    /// One instruction that does this. If SCC `is_needed`, it says whether the result is not 0.
     pub fn draft(self, function: &Function, is_needed: bool) -> Option<Draft> {
         let (subtarget, [a, b]) = (function.subtarget(), self.sources);
         let ways = [(self.table, [a, b]), (self.table.commuted(), [b, a])];

@@ -182,8 +182,8 @@ impl Sweep<'_, '_> {
             && between(self.editor, from, to, WINDOW).is_some_and(|mut passed| !passed.any(reads))
     }
 
-    /// All that read what `def` leaves in `register`, if its life ends by `current`, the instruction
-    /// in hand. For a vector register, exec must not change on the way.
+    /// All that read what `def` leaves in `register`, if its life ends by `current`, the
+    /// instruction in hand. For a vector register, exec must not change on the way.
     pub fn readers(
         &self,
         def: Inst,

@@ -155,8 +155,8 @@ impl Sweep<'_, '_> {
         recast(self.editor, self.editor.inst(compare), opcode, Some(unread))
     }
 
-    /// `a = V_CMP; b = V_CMP; m = S_AND a, b; exec = S_AND exec, m` becomes two `V_CMPX`, and so for
-    /// any number of compares.
+    /// `a = V_CMP; b = V_CMP; m = S_AND a, b; exec = S_AND exec, m` becomes two `V_CMPX`, and so
+    /// for any number of compares.
     pub(super) fn narrow_by_compares(&mut self, inst: Inst) -> Option<()> {
         let subtarget = self.editor.subtarget();
         // On gfx10.1, each `V_CMPX` soon after a scalar read of exec needs a wait.

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use lanefold_mir::{Operand, RegFlags};
-use lanefold_target::{PhysReg, UnitSet, reg};
+use lanefold_target::{PhysReg, UnitSet, dword, reg};
 
 use super::formula::{Formula, Formulas};
 
-const SGPRS: usize = 106;
+const SGPRS: usize = dword::SGPRS.end;
 const VGPRS: usize = 1024;
 /// The first register of each run of scalars that is followed, its dwords, and its first slot.
 const SCALAR_FILES: [(PhysReg, usize, usize); 3] =

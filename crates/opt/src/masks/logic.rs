@@ -19,12 +19,13 @@ fn composed(outer: Logic, inner: Logic) -> Option<Logic> {
     let mut column = |source: Operand| match source {
         Operand::Imm(value @ (0 | -1)) => Some(value as u8),
         _ => {
-            if !masks.iter().any(|&mask| mask == source || is_same_register(mask, source)) {
-                masks.push(source);
-            }
-            let at =
+            let known =
                 masks.iter().position(|&mask| mask == source || is_same_register(mask, source));
-            COLUMNS.get(at?).copied()
+            let at = known.unwrap_or_else(|| {
+                masks.push(source);
+                masks.len() - 1
+            });
+            COLUMNS.get(at).copied()
         }
     };
     let fed = inner.table.on([column(inner.sources[0])?, column(inner.sources[1])?]);

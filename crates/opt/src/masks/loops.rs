@@ -1,7 +1,8 @@
 //! What may be assumed at the top of a loop, before its body has been seen.
 //!
 //! What the loop writes is forgotten, but for two guesses that each way back must confirm: exec
-//! stays as it is or only loses lanes, and a mask that enters as 0 collects the lanes that have left.
+//! stays as it is or only loses lanes, and a mask that enters as 0 collects the lanes that have
+//! left.
 
 use cranelift_entity::SecondaryMap;
 use lanefold_mir::analysis::{Cycles, Dominators};

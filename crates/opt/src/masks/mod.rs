@@ -1,8 +1,8 @@
 //! `lanefold-masks`: removes needless code on exec and lane masks, and needless moves, after
 //! register allocation.
 //!
-//! It is two walks over the whole function. The [forward](forward) one knows what each register
-//! holds; the [backward](backward) one knows what is still needed. No rule assumes that a branch on
+//! It is two walks over the whole function. The [forward] one knows what each register
+//! holds; the [backward] one knows what is still needed. No rule assumes that a branch on
 //! exec is taken or not, so LLVM may still remove such branches.
 
 mod backward;

@@ -31,12 +31,12 @@ pub(crate) fn swap_past_reads(editor: &mut Editor, first: Inst) -> Option<()> {
 
 #[inline]
 fn exchange(editor: &mut Editor, rule: Rule, first: Inst) -> Option<()> {
-    // In SSA form nothing is written twice.
-    let properties = editor.environment.properties;
     only_if(editor.subtarget().generation() >= Generation::Gfx9)?;
     let (t, x) = register_move(editor, first)?;
     let is_vector = |register: RegOperand| editor.bank_of(register.reg) == Some(Bank::Vector);
-    only_if(is_vector(x) && !(properties.is_ssa && x.reg.virt().is_some()) && !t.overlaps(x))?;
+    // In SSA form no virtual register is written twice.
+    let is_written_once = editor.environment.properties.is_ssa && x.reg.virt().is_some();
+    only_if(is_vector(x) && !is_written_once && !t.overlaps(x))?;
 
     let (second, last, y) = editor.code_after(first).take(WINDOW).find_map(|last| {
         let (y, _) = register_move(editor, last).filter(|&(y, source)| {

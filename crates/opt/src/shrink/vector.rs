@@ -6,7 +6,7 @@ use lanefold_mir::{Draft, Function, Inst, Instruction, Operand, RegFlags, RegOpe
 use lanefold_target::{Bank, Name, Opcode, OpcodeMap, Property, SubReg, Trait, feature, op, reg};
 
 use crate::commute::commuted;
-use crate::editor::{Editor, Step};
+use crate::editor::Editor;
 use crate::{Rule, moves};
 
 pub(super) fn run(editor: &mut Editor, inst: Inst) -> Option<()> {
@@ -165,5 +165,5 @@ fn discard_unread_result(editor: &mut Editor, inst: Inst) -> Option<()> {
     let mut draft = instruction.to_draft();
     let null = if editor.subtarget().is_wave32() { reg::SGPR_NULL } else { reg::SGPR_NULL64 };
     draft.operands[position] = RegOperand { reg: null.into(), ..result }.into();
-    editor.commit(Rule::NullResult, &[Step::Replace(inst, draft)])
+    editor.replace(Rule::NullResult, inst, draft)
 }

@@ -1,12 +1,13 @@
 //! The values in physical registers, grouped so that each group can move to other registers alone.
 //!
 //! A *web* is all the writes and reads that must name the same registers: those that a value links,
-//! the parts of a tuple, and tied operands. The code is numbered in layout order, with one [`Point`]
-//! where an instruction reads and the next where it writes. It needs live-in lists to be complete.
+//! the parts of a tuple, and tied operands. The code is numbered in layout order, with one
+//! [`Point`] where an instruction reads and the next where it writes. It needs live-in lists to be
+//! complete.
 //!
-//! Code may read bits that no live value has written: the rest of a tuple, the other half of a VGPR,
-//! or lanes that were off. They mean nothing, but where they could be seen their register is left
-//! alone in the whole function, so that renaming changes no bit that a check compares.
+//! Code may read bits that no live value has written: the rest of a tuple, the other half of a
+//! VGPR, or lanes that were off. They mean nothing, but where they could be seen their register is
+//! left alone in the whole function, so that renaming changes no bit that a check compares.
 //!
 //! It stays valid while instructions keep their order and the registers that they name, and
 //! [`Webs::shift`] is told of each web that moves.

@@ -99,7 +99,7 @@ pub(super) struct Node {
     /// It may go ahead of earlier instructions.
     pub can_move: bool,
     /// Nothing goes ahead of it.
-    pub is_barrier: bool,
+    is_barrier: bool,
 }
 
 fn unit_of(opcode: Opcode) -> Unit {
