@@ -14,6 +14,7 @@ mod editor;
 mod encodings;
 mod exec;
 mod fold;
+mod lanes;
 mod log;
 mod masks;
 mod moves;
@@ -21,6 +22,7 @@ mod pass;
 mod pre_ra;
 mod rule;
 mod shrink;
+mod size;
 mod stage;
 
 pub use disabled::DisabledRules;

@@ -9,7 +9,7 @@ use super::instructions::compare_result;
 use crate::Rule;
 use crate::compare::{opposite_compare, recast};
 use crate::editor::Step;
-use crate::exec::{Logic, Table, is_exec};
+use crate::lanes::{Logic, Table, is_exec};
 
 /// The most ANDs that one chain replaces.
 const LONGEST_CHAIN: usize = 8;
@@ -59,7 +59,7 @@ impl Sweep<'_, '_> {
 
     /// Whether `place` has at `to` what it had at `from`, once the `removed` instructions are gone.
     fn lasts(&self, place: RegOperand, [from, to]: [Inst; 2], removed: &[Inst]) -> bool {
-        let passed = self.editor.code_after(from).take_while(|&later| later != to);
+        let passed = self.editor.code_until(from, to);
         !passed
             .filter(|later| !removed.contains(later))
             .any(|later| self.editor.writes(later, place))
@@ -67,7 +67,7 @@ impl Sweep<'_, '_> {
 
     /// Whether `compare` would give the same at `to`. Exec and MODE are among what it reads.
     fn can_sink(&self, compare: Inst, to: Inst, removed: &[Inst]) -> bool {
-        let mut inputs = self.editor.inst(compare).regs().filter(|used| !used.is_def());
+        let mut inputs = self.editor.inst(compare).uses();
         inputs.all(|input| self.lasts(input, [compare, to], removed))
     }
 
@@ -155,8 +155,8 @@ impl Sweep<'_, '_> {
         recast(self.editor, self.editor.inst(compare), opcode, Some(unread))
     }
 
-    /// `a = V_CMP; b = V_CMP; m = S_AND a, b; exec = S_AND exec, m` becomes two `V_CMPX`, and so for
-    /// any number of compares.
+    /// `a = V_CMP; b = V_CMP; m = S_AND a, b; exec = S_AND exec, m` becomes two `V_CMPX`, and so
+    /// for any number of compares.
     pub(super) fn narrow_by_compares(&mut self, inst: Inst) -> Option<()> {
         let subtarget = self.editor.subtarget();
         // On gfx10.1, each `V_CMPX` soon after a scalar read of exec needs a wait.
@@ -169,9 +169,7 @@ impl Sweep<'_, '_> {
         let rest = rest.filter(|&(_, mask, inverted)| mask != logic.result || inverted);
         let is_shorter = !ands.is_empty() || logic.saved.is_none();
         only_if(!compares.is_empty() && (is_shorter || is_favoured))?;
-        compares.sort_by_key(|&(compare, _)| {
-            self.editor.code_after(compare).take_while(|&later| later != inst).count()
-        });
+        compares.sort_by_key(|&(compare, _)| self.editor.code_until(compare, inst).count());
 
         let exec = RegOperand::read(logic.result).into();
         let first = match (rest, logic.saved) {

@@ -6,10 +6,9 @@ use smallvec::SmallVec;
 
 use super::backward::Sweep;
 use super::instructions::{feeds_vcc_branch, mask_select};
-use super::is_same_register;
 use crate::Rule;
 use crate::editor::Step;
-use crate::exec::{Logic, Table};
+use crate::lanes::{Logic, Table, is_same_register};
 
 /// The columns of a truth table of three masks.
 const COLUMNS: [u8; 3] = [0b1010_1010, 0b1100_1100, 0b1111_0000];
@@ -20,12 +19,13 @@ fn composed(outer: Logic, inner: Logic) -> Option<Logic> {
     let mut column = |source: Operand| match source {
         Operand::Imm(value @ (0 | -1)) => Some(value as u8),
         _ => {
-            if !masks.iter().any(|&mask| mask == source || is_same_register(mask, source)) {
-                masks.push(source);
-            }
-            let at =
+            let known =
                 masks.iter().position(|&mask| mask == source || is_same_register(mask, source));
-            COLUMNS.get(at?).copied()
+            let at = known.unwrap_or_else(|| {
+                masks.push(source);
+                masks.len() - 1
+            });
+            COLUMNS.get(at).copied()
         }
     };
     let fed = inner.table.on([column(inner.sources[0])?, column(inner.sources[1])?]);

@@ -1,8 +1,8 @@
 //! `lanefold-masks`: removes needless code on exec and lane masks, and needless moves, after
 //! register allocation.
 //!
-//! It is two walks over the whole function. The [forward](forward) one knows what each register
-//! holds; the [backward](backward) one knows what is still needed. No rule assumes that a branch on
+//! It is two walks over the whole function. The [forward] one knows what each register
+//! holds; the [backward] one knows what is still needed. No rule assumes that a branch on
 //! exec is taken or not, so LLVM may still remove such branches.
 
 mod backward;
@@ -15,7 +15,6 @@ mod instructions;
 mod logic;
 mod loops;
 mod needs;
-mod opcodes;
 mod scc;
 mod tuples;
 
@@ -29,7 +28,6 @@ use crate::shrink;
 use formula::{Formula, Formulas};
 pub(crate) use instructions::Move;
 use loops::Loops;
-pub(crate) use opcodes::{Masks, is_same_register};
 
 /// What the two walks share.
 struct Facts {
@@ -64,8 +62,7 @@ pub(crate) fn run(editor: &mut Editor) {
     if !properties.no_vregs || !properties.tracks_liveness || editor.blocks().len() == 0 {
         return;
     }
-    let postorder = DepthFirst::of(editor).postorder;
-    let order: Vec<_> = postorder.into_iter().rev().map(|(block, _)| block).collect();
+    let order: Vec<_> = DepthFirst::of(editor).reverse_postorder().collect();
     for &block in &order {
         tuples::separate(editor, block);
         editor.walk(block, |editor, inst| _ = shrink::swap_past_reads(editor, inst));

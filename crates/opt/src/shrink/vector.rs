@@ -6,7 +6,7 @@ use lanefold_mir::{Draft, Function, Inst, Instruction, Operand, RegFlags, RegOpe
 use lanefold_target::{Bank, Name, Opcode, OpcodeMap, Property, SubReg, Trait, feature, op, reg};
 
 use crate::commute::commuted;
-use crate::editor::{Editor, Step};
+use crate::editor::Editor;
 use crate::{Rule, moves};
 
 pub(super) fn run(editor: &mut Editor, inst: Inst) -> Option<()> {
@@ -135,10 +135,7 @@ fn fold_literal(editor: &mut Editor, inst: Inst) -> Option<()> {
         moves::remove_if_unused(editor, def);
         Some(())
     };
-    let has_virtual_source = editor
-        .inst(inst)
-        .regs()
-        .any(|register| register.reg.virt().is_some() && !register.is_def());
+    let has_virtual_source = editor.inst(inst).uses().any(|used| used.reg.virt().is_some());
     only_if(has_virtual_source)?;
     fold(editor, Rule::FoldConstant, editor.inst(inst).to_draft()).or_else(|| {
         fold(editor, Rule::FoldCommuted, commuted(editor.subtarget(), editor.inst(inst))?)
@@ -168,5 +165,5 @@ fn discard_unread_result(editor: &mut Editor, inst: Inst) -> Option<()> {
     let mut draft = instruction.to_draft();
     let null = if editor.subtarget().is_wave32() { reg::SGPR_NULL } else { reg::SGPR_NULL64 };
     draft.operands[position] = RegOperand { reg: null.into(), ..result }.into();
-    editor.commit(Rule::NullResult, &[Step::Replace(inst, draft)])
+    editor.replace(Rule::NullResult, inst, draft)
 }

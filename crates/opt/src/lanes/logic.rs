@@ -3,7 +3,7 @@
 use lanefold_mir::{Draft, Function, Inst, Operand, RegFlags, RegOperand, only_if};
 use lanefold_target::{Kind, Opcode, PhysReg, Subtarget, feature, op, reg};
 
-use super::is_exec;
+use super::{for_wave, is_exec};
 
 /// The truth table of an operation on two masks: bit `2 * a + b` is its result for `a` and `b`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,22 +91,17 @@ const ROWS: [Row; 8] = {
 const MOVE: [Opcode; 2] = [op::S_MOV_B32, op::S_MOV_B64];
 const NOT: [Opcode; 2] = [op::S_NOT_B32, op::S_NOT_B64];
 
-/// The one of a wave32 and a wave64 opcode that suits `subtarget`.
-pub(crate) fn for_wave(subtarget: &Subtarget, [wave32, wave64]: [Opcode; 2]) -> Opcode {
-    if subtarget.is_wave32() { wave32 } else { wave64 }
-}
-
 fn row_of(subtarget: &Subtarget, opcode: Opcode) -> Option<&'static Row> {
     ROWS.iter().find(|row| for_wave(subtarget, row.plain) == opcode)
 }
 
 /// Whether `opcode` is a logical operation on whole lane masks.
-pub(super) fn is_mask_operation(subtarget: &Subtarget, opcode: Opcode) -> bool {
+pub(crate) fn is_mask_operation(subtarget: &Subtarget, opcode: Opcode) -> bool {
     row_of(subtarget, opcode).is_some()
 }
 
 /// The saving form of `opcode`, where exec is its first source or else its second.
-pub(super) fn saving_form(
+pub(crate) fn saving_form(
     subtarget: &Subtarget,
     opcode: Opcode,
     exec_is_first: bool,
@@ -173,8 +168,7 @@ impl Logic {
         (is_mask(result) && !result.is_constant() && logic.saved != Some(exec)).then_some(logic)
     }
 
-    /// One instruction that does this. If SCC `is_needed`, it says whether any lane of the result is
-    /// set.
+    /// One instruction that does this. If SCC `is_needed`, it says whether the result is not 0.
     pub fn draft(self, function: &Function, is_needed: bool) -> Option<Draft> {
         let (subtarget, [a, b]) = (function.subtarget(), self.sources);
         let ways = [(self.table, [a, b]), (self.table.commuted(), [b, a])];
@@ -197,9 +191,7 @@ impl Logic {
         only_if(!is_needed || opcode.implicit_defs().contains(&reg::SCC))?;
         let result = RegOperand::write(self.saved.unwrap_or(self.result)).into();
         let operands = [result].into_iter().chain(sources.into_iter().flatten());
-        let mut draft = Draft::new(subtarget, opcode, operands);
-        let flags = draft.regs_mut().filter(|flag| flag.reg == reg::SCC.into() && !is_needed);
-        flags.for_each(|flag| flag.flags |= RegFlags::DEAD);
-        Some(draft)
+        let draft = Draft::new(subtarget, opcode, operands);
+        Some(if is_needed { draft } else { draft.with_dead_scc() })
     }
 }
