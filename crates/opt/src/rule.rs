@@ -226,13 +226,13 @@ rules! {
     UnusedCarry = "unused-carry",
     /// A mask is inverted, so that more of its selects fit the 32-bit encoding.
     InvertMask = "invert-mask",
-    /// A 64-bit encoding that is still left, such as that of a new `v_cmpx`, becomes the 32-bit one.
+    /// A 64-bit encoding that is still left, as of a new `v_cmpx`, becomes the 32-bit one.
     LateShortEncoding = "late-short-encoding",
     /// Under `nnan`, a subtraction or a constant takes over a `neg` modifier.
     MoveNegation = "move-negation",
     /// A result shares its register with a source, for `v_fmac`, `s_addk`, `s_mulk` or `s_bitset`.
     InPlace = "in-place",
-    /// A scalar select of a 16-bit constant becomes `s_cmovk`, with its compare inverted if need be.
+    /// A scalar select of a 16-bit constant becomes `s_cmovk`, its compare inverted if need be.
     ConditionalMove = "conditional-move",
     /// A scalar move of a literal becomes an operation on two inline constants.
     ComputeConstant = "compute-constant",
@@ -244,7 +244,7 @@ rules! {
     SharedLiteral = "shared-literal",
     /// On gfx12, a scalar value moves to an SGPR whose writes need no `s_wait_alu`.
     UnwatchedSgpr = "unwatched-sgpr",
-    /// A short-lived value moves out of a VGPR that was in use just before, so it can start earlier.
+    /// A short-lived value leaves a VGPR that was in use just before, so it can start earlier.
     OwnRegister = "own-register",
     /// An ALU instruction goes ahead of others, to make a pair or to fill a wait.
     Reorder = "reorder",

@@ -1,6 +1,7 @@
 //! The figures of docs/benchmarks.md, printed as its tables.
 
 mod checking;
+mod commands;
 mod parity;
 mod speed;
 
@@ -107,6 +108,7 @@ fn cargo() -> Command {
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Part {
     Speed,
+    Compiling,
     Output,
     Checking,
 }
@@ -126,8 +128,9 @@ pub fn run(corpus: &Path, every: usize, only: Option<Part>) -> Result<()> {
     let mut cases = staged.collect::<Result<Vec<_>>>()?;
     cases.sort_by_key(|case| case.bytes);
 
-    let parts: [(Part, &dyn Fn() -> Result<()>); 3] = [
+    let parts: [(Part, &dyn Fn() -> Result<()>); 4] = [
         (Part::Speed, &|| speed::report(&cases)),
+        (Part::Compiling, &|| commands::report(&modules)),
         (Part::Output, &|| parity::report(&cases)),
         (Part::Checking, &|| checking::report(&modules, &cases)),
     ];

@@ -34,13 +34,14 @@ fn small_cases() -> Result<Vec<Case>> {
     fs::read_dir(project_root().join("tests/mir/miscompiles"))?.map(case).collect()
 }
 
-fn best_seconds(command: &mut Command) -> Result<f64> {
+/// The command must succeed or be undecided.
+pub fn best_seconds(command: &mut Command, runs: usize) -> Result<f64> {
     let mut best = f64::INFINITY;
-    for _ in 0..RUNS {
+    for _ in 0..runs {
         let start = Instant::now();
-        let status = command.stdout(Stdio::null()).status()?;
+        let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
         best = best.min(start.elapsed().as_secs_f64());
-        ensure!(status.success(), "{command:?} failed");
+        ensure!(matches!(status.code(), Some(0 | 3)), "{command:?} failed");
     }
     Ok(best)
 }
@@ -72,10 +73,15 @@ pub fn report(cases: &[Case]) -> Result<()> {
         let mut times = Vec::new();
         for (case, library) in group.iter().zip(library_seconds(group)?) {
             let (llc, ours) = (
-                best_seconds(&mut Tool::Llc.on(case))?,
-                best_seconds(&mut Tool::Lanefold.on(case))?,
+                best_seconds(&mut Tool::Llc.on(case), RUNS)?,
+                best_seconds(&mut Tool::Lanefold.on(case), RUNS)?,
             );
-            times.push([llc, ours, library, best_seconds(Command::new("cat").arg(&case.path))?]);
+            times.push([
+                llc,
+                ours,
+                library,
+                best_seconds(Command::new("cat").arg(&case.path), RUNS)?,
+            ]);
         }
         let [llc, ours, library, copy] =
             [0, 1, 2, 3].map(|tool| 1e3 * geometric_mean(times.iter().map(|row| row[tool])));

@@ -50,12 +50,12 @@ fn plugin_seconds(report: &str) -> f64 {
     report.lines().filter_map(wall_time).sum()
 }
 
-/// The cells for `opt`, `check` and the plugin.
-fn measure(before: &Path, part: &Part, plugin: &str) -> Result<[String; 3]> {
+/// The cells for `opt`, `check`, the plugin and `run`.
+fn measure(before: &Path, part: &Part, plugin: &str) -> Result<[String; 4]> {
     let after = before.with_extension("after.mir");
-    let [mut opt, mut check] = ["opt", "check"].map(|name| {
+    let [mut opt, mut check, mut run] = ["opt", "check", "run"].map(|name| {
         let mut command = Command::new(lanefold());
-        command.arg(name).args(TARGET).arg("--threads=1").arg(before);
+        command.arg(name).args(TARGET).args((name != "run").then_some("--threads=1")).arg(before);
         command
     });
     let cell = |usage: &Usage| format!("{:.2} s, {:.0} MB", usage.seconds, usage.megabytes);
@@ -70,7 +70,8 @@ fn measure(before: &Path, part: &Part, plugin: &str) -> Result<[String; 3]> {
         plugin,
     ]);
     let seconds = plugin_seconds(&Usage::of(llc.arg(before))?.printed[1]);
-    Ok([cell(&optimized), cell(&checked) + verdict, format!("{seconds:.2} s")])
+    let ran = Usage::of(run.args(["--function=f1", "--set=vgpr0=1000000"]))?;
+    Ok([cell(&optimized), cell(&checked) + verdict, format!("{seconds:.2} s"), cell(&ran)])
 }
 
 pub fn run(only: Option<&str>) -> Result<()> {
@@ -78,7 +79,9 @@ pub fn run(only: Option<&str>) -> Result<()> {
     let plugin = output_of(Command::new(lanefold()).arg("plugin-path"))?;
     let folder = project_root().join("target/growth");
     fs::create_dir_all(&folder)?;
-    println!("| Shape | Stage | Size | `opt` | `check` | Plugin |\n|---|---|--:|--:|--:|--:|");
+    println!(
+        "| Shape | Stage | Size | `opt` | `check` | Plugin | `run` |\n|---|---|--:|--:|--:|--:|--:|"
+    );
     for shape in SHAPES.iter().filter(|shape| only.is_none_or(|only| only == shape.name)) {
         let (name, (unit, large)) = (shape.name, shape.unit);
         for part in &PARTS {

@@ -69,7 +69,7 @@ fn work(stage: Stage) -> &'static str {
 }
 
 fn block(stage: Stage, count: usize) -> String {
-    function(stage, "f", &repeat(work(stage), 1..=count / 5))
+    function(stage, "f1", &repeat(work(stage), 1..=count / 5))
 }
 
 fn functions(stage: Stage, count: usize) -> String {
@@ -89,7 +89,7 @@ fn constant(stage: Stage, count: usize) -> String {
             "GLOBAL_STORE_DWORD $vgpr2_vgpr3, $vgpr1, 0, 0, implicit $exec\n",
         ],
     };
-    function(stage, "f", &[start, &repeat(each, 1..=count), &repeat(end, count..=count)].concat())
+    function(stage, "f1", &[start, &repeat(each, 1..=count), &repeat(end, count..=count)].concat())
 }
 
 /// The start of a divergent `if` that goes on at the block `JOIN`, and its end.
@@ -128,7 +128,7 @@ fn divergent_if(stage: Stage) -> [&'static str; 2] {
 
 fn with_branches(stage: Stage, code: &str) -> String {
     let start = if stage == Stage::Allocated { "$sgpr4 = S_MOV_B32 0\n" } else { "" };
-    function(stage, "f", &[start, code].concat())
+    function(stage, "f1", &[start, code].concat())
 }
 
 fn blocks(stage: Stage, count: usize) -> String {
