@@ -8,7 +8,7 @@ use lanefold::AuditOptions;
 
 use crate::flags::{self, plain, valued};
 use crate::progress::Progress;
-use crate::{Failure, check, files, job};
+use crate::{Failure, files, job};
 
 const MORE_HELP: &str = "\
 Exit status:
@@ -34,9 +34,9 @@ pub fn describe(command: Command) -> Command {
                 .long("reproducers")
                 .default_value("lanefold-audit"),
             valued("reduce-time", "SECONDS", "The most time for cutting one reproducer down")
-                .value_parser(check::seconds)
+                .value_parser(flags::seconds)
                 .default_value("60"),
-            check::timeout(),
+            flags::timeout(),
             flags::threads(),
         ])
 }

@@ -1,14 +1,12 @@
 //! `lanefold check`: proves two MIR files equivalent, or shows an input on which they differ.
 
 use std::process::ExitCode;
-use std::time::Duration;
 
-use clap::{Arg, ArgMatches, Command};
-use lanefold::checker::Limits;
+use clap::{ArgMatches, Command};
 use lanefold::{CheckOptions, Input, Summary};
 
 use crate::files::{self, Source};
-use crate::flags::{self, list, plain, valued};
+use crate::flags::{self, list, plain};
 use crate::progress::Progress;
 use crate::{Failure, target};
 
@@ -22,23 +20,6 @@ Exit status:
 Example:
   llc -mcpu=gfx1100 -run-pass=si-fold-operands before.mir -o after.mir
   lanefold check -mcpu=gfx1100 before.mir after.mir";
-
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or("expected a positive number of seconds")
-}
-
-/// The flag that sets the [`limits`].
-pub fn timeout() -> Arg {
-    valued("timeout", "SECONDS", "The most time for checking one function [default: 30]")
-        .value_parser(seconds)
-}
-
-pub fn limits(matches: &ArgMatches) -> Limits {
-    matches.get_one("timeout").map_or_else(Limits::default, |&time| Limits { time })
-}
 
 pub fn describe(command: Command) -> Command {
     command
@@ -56,7 +37,7 @@ pub fn describe(command: Command) -> Command {
             list("function", "NAME", "Check only this function; may be repeated"),
             plain("json", "Print one JSON object a line"),
             plain("times", "Print how long each function took"),
-            timeout(),
+            flags::timeout(),
             flags::threads(),
         ])
 }
@@ -64,7 +45,7 @@ pub fn describe(command: Command) -> Command {
 pub fn run(matches: &ArgMatches) -> Result<ExitCode, Failure> {
     let options = CheckOptions {
         target: target::flags(matches)?,
-        limits: limits(matches),
+        limits: flags::limits(matches),
         functions: matches.get_many("function").into_iter().flatten().cloned().collect(),
         measure_times: matches.get_flag("times"),
         threads: matches.get_one("threads").copied(),

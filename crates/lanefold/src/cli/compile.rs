@@ -9,7 +9,7 @@ use lanefold::llvm::FileType;
 use lanefold::{CompileOptions, Pipeline};
 
 use crate::flags::{self, plain, valued};
-use crate::{Failure, check, files, job};
+use crate::{Failure, files, job};
 
 const MORE_HELP: &str = "\
 Examples:
@@ -38,7 +38,7 @@ pub fn describe(command: Command) -> Command {
             flags::disable_rule(),
             plain("report", "Compare each kernel with stock LLVM's"),
             plain("check", "Check each rewrite, and write nothing if one is wrong"),
-            check::timeout().requires("check"),
+            flags::timeout().requires("check"),
             flags::threads().requires("check"),
         ])
 }

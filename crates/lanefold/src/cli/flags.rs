@@ -2,9 +2,11 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 use lanefold::DisabledRules;
+use lanefold::checker::Limits;
 
 use crate::Failure;
 
@@ -31,6 +33,23 @@ pub fn file(name: &'static str, value: &'static str, help: &'static str) -> Arg 
 pub fn threads() -> Arg {
     valued("threads", "N", "The most threads to use [default: one for each core]")
         .value_parser(value_parser!(NonZero<usize>))
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("expected a positive number of seconds")
+}
+
+/// The flag that sets the [`limits`].
+pub fn timeout() -> Arg {
+    valued("timeout", "SECONDS", "The most time for checking one function [default: 30]")
+        .value_parser(seconds)
+}
+
+pub fn limits(matches: &ArgMatches) -> Limits {
+    matches.get_one("timeout").map_or_else(Limits::default, |&time| Limits { time })
 }
 
 pub fn disable_rule() -> Arg {

@@ -3,18 +3,15 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgMatches, value_parser};
 use lanefold::ReviewOptions;
 use lanefold::llvm::{Error, Job, Language};
 use tempfile::NamedTempFile;
 
 use crate::files::Source;
-use crate::{Failure, check, flags, plugin, target};
+use crate::{Failure, flags, plugin, target};
 
-const PASSED_ON: &str = "compiler-flags";
-
-/// The compilers' flags whose values could be taken for the input or for a flag of lanefold's.
-const TAKES_ANY_VALUE: [&str; 5] = ["-Xclang", "-mllvm", "-Xarch_device", "-include", "-imacros"];
+pub const PASSED_ON: &str = "compiler-flags";
 
 pub fn arguments() -> impl Iterator<Item = Arg> {
     let input =
@@ -39,56 +36,13 @@ pub fn arguments() -> impl Iterator<Item = Arg> {
     [input.required(true)].into_iter().chain(target).chain(rest)
 }
 
-/// For a subcommand that takes them, moves the flags that it does not know behind a `--`.
-pub fn with_foreign_flags_last(
-    command: &Command,
-    mut arguments: impl Iterator<Item = OsString>,
-) -> impl Iterator<Item = OsString> {
-    let mut own: Vec<_> = arguments.by_ref().take(2).collect();
-    let subcommand = own.get(1).and_then(|name| command.find_subcommand(name));
-    let Some(subcommand) =
-        subcommand.filter(|known| known.get_arguments().any(|flag| flag.get_id() == PASSED_ON))
-    else {
-        return own.into_iter().chain(arguments.collect::<Vec<_>>());
-    };
-    let mut foreign = vec![OsString::from("--")];
-    let mut may_be_value = false;
-    while let Some(argument) = arguments.next() {
-        let text = argument.to_string_lossy().into_owned();
-        let name = text.trim_start_matches('-').split('=').next().unwrap_or_default();
-        let is_named = |known: &&Arg| {
-            known.get_long() == Some(name)
-                || known.get_short().is_some_and(|short| name.chars().eq([short]))
-        };
-        let follows_flag = std::mem::take(&mut may_be_value);
-        if text == "--" {
-            foreign.extend(arguments.by_ref());
-        } else if !text.starts_with('-') || text == "-" {
-            let is_input = !follows_flag || text == "-" || language_of(argument.as_ref()).is_some();
-            if is_input { &mut own } else { &mut foreign }.push(argument);
-        } else if let Some(known) = subcommand.get_arguments().find(is_named) {
-            let takes_next = known.get_action().takes_values() && !text.contains('=');
-            own.push(argument);
-            own.extend(arguments.by_ref().take(takes_next.into()));
-        } else if matches!(name, "h" | "help") {
-            own.push(argument);
-        } else {
-            let takes_next = TAKES_ANY_VALUE.contains(&&*text);
-            may_be_value = !takes_next && !text.contains('=');
-            foreign.push(argument);
-            foreign.extend(arguments.by_ref().take(takes_next.into()));
-        }
-    }
-    own.into_iter().chain(foreign)
-}
-
-fn language_of(path: &Path) -> Option<Language> {
+pub fn language_of(path: &Path) -> Option<Language> {
     Language::named(path.extension()?)
 }
 
-/// From [`check::timeout`] and [`flags::threads`].
+/// From [`flags::timeout`] and [`flags::threads`].
 pub fn review_options(matches: &ArgMatches) -> ReviewOptions {
-    ReviewOptions { limits: check::limits(matches), threads: matches.get_one("threads").copied() }
+    ReviewOptions { limits: flags::limits(matches), threads: matches.get_one("threads").copied() }
 }
 
 /// A job that is ready to run.

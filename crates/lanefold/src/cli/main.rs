@@ -80,7 +80,7 @@ fn command(subcommands: &[Subcommand]) -> Command {
 
 fn run(subcommands: &[Subcommand], arguments: Vec<OsString>) -> Result<ExitCode, Failure> {
     let command = command(subcommands);
-    let arguments = job::with_foreign_flags_last(&command, arguments.into_iter());
+    let arguments = llc_flags::with_foreign_flags_last(&command, arguments.into_iter());
     let arguments = llc_flags::with_two_dashes(&command, arguments)?;
     let matches = match command.try_get_matches_from(arguments) {
         Ok(matches) => matches,

@@ -9,7 +9,7 @@ use lanefold::{Options, Pass, Settings, Style};
 
 use crate::files::{self, Source};
 use crate::flags::{self, joined, list, plain, valued};
-use crate::{Failure, check, target};
+use crate::{Failure, target};
 
 const MORE_HELP: &str = "\
 Flags may be written as llc takes them: -mcpu=gfx900, -mcpu gfx900 or --mcpu=gfx900.
@@ -70,7 +70,7 @@ pub fn describe(command: Command) -> Command {
                 "check",
                 "Check each pass as it runs, and fail if one changes what a function does",
             ),
-            check::timeout().requires("check"),
+            flags::timeout().requires("check"),
             plain("stats", "Report what each rule saved, and the size before and after"),
             plain("diff", "Report each change, with the name of its rule"),
             flags::threads(),
@@ -103,7 +103,7 @@ fn options(matches: &ArgMatches) -> Result<Options, Failure> {
             disabled: flags::disabled_rules(matches)?,
         },
         verify_each: is_on("verify-machineinstrs") || verifies == Some(true),
-        check: is_on("check").then(|| check::limits(matches)),
+        check: is_on("check").then(|| flags::limits(matches)),
         style: if is_on("simplify-mir") { Style::Simplified } else { Style::Full },
         discard_output: matches.get_one::<String>("filetype").is_some_and(|kind| kind == "null"),
         measure_sizes: is_on("stats"),
