@@ -62,3 +62,17 @@ impl fmt::Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+/// Where the lines of a text end, for finding those of many offsets.
+pub(crate) struct Lines(Vec<usize>);
+
+impl Lines {
+    pub fn of(source: &str) -> Lines {
+        Lines(source.match_indices('\n').map(|(newline, _)| newline).collect())
+    }
+
+    /// The line of the byte at `offset`, counted from 1.
+    pub fn number_at(&self, offset: usize) -> usize {
+        1 + self.0.partition_point(|&end| end < offset)
+    }
+}

@@ -8,6 +8,11 @@ use std::thread;
 /// The input that makes one more thread worth starting.
 const BYTES_PER_THREAD: usize = 160 << 10;
 
+/// `limit`, or without one the number of cores.
+pub(crate) fn most_threads(limit: Option<NonZero<usize>>) -> usize {
+    limit.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
+}
+
 /// Runs `job` on the number of each entry of `sizes`. Gives the results in order, or the error of
 /// the first that fails.
 ///
@@ -20,8 +25,7 @@ pub(crate) fn try_map<T: Send, E: Send>(
 ) -> Result<Vec<T>, E> {
     let beside_largest = sizes.iter().sum::<usize>() - sizes.iter().max().unwrap_or(&0);
     let wanted = (1 + beside_largest / BYTES_PER_THREAD).min(sizes.len());
-    let allowed = || limit.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
-    let threads = if wanted > 1 { wanted.min(allowed()) } else { 1 };
+    let threads = if wanted > 1 { wanted.min(most_threads(limit)) } else { 1 };
 
     // Sizes are rounded so that jobs are mostly in order, and one failure cancels most of the rest.
     let mut largest_first: Vec<usize> = (0..sizes.len()).collect();

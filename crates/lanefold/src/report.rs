@@ -1,12 +1,12 @@
-//! The reports of `--stats` and `--diff`.
+//! The reports of `--check`, `--stats` and `--diff`.
 
 use std::fmt::Write;
 
 use lanefold_mir::CodeSize;
 use lanefold_opt::{Log, Rule, Tally};
 
-use crate::Optimized;
-use crate::Summary;
+use crate::diagnostic::Lines;
+use crate::{Optimized, Summary};
 
 /// A row for each rule that fired in `logs`: how often, and what it saved.
 pub(crate) fn rule_table<'l>(logs: impl Iterator<Item = &'l Log> + Clone) -> String {
@@ -58,12 +58,11 @@ impl Optimized<'_> {
     /// The changes that were kept, in order: a heading with the place and the rule, then `-` and
     /// `+` lines.
     pub fn diff(&self) -> String {
-        let line_ends: Vec<_> =
-            self.source.match_indices('\n').map(|(newline, _)| newline).collect();
+        let source_lines = Lines::of(&self.source);
         let mut out = String::new();
         for function in &self.functions {
             for change in function.log.changes() {
-                let line = 1 + line_ends.partition_point(|&end| end < change.source_offset);
+                let line = source_lines.number_at(change.source_offset);
                 _ = writeln!(
                     out,
                     "@@ {}:{line} in {}, {} @@ {}",

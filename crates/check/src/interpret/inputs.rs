@@ -2,8 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use lanefold_semantics::{Cell, Space};
+use lanefold_semantics::{Cell, Program, Space, mode_on_entry};
 use lanefold_target::{PhysReg, reg};
+
+/// The high halves of the flat addresses of local and private memory.
+pub(super) const APERTURES: [(PhysReg, Space, u32); 2] = [
+    (reg::SRC_SHARED_BASE, Space::Local, 0x1_0000),
+    (reg::SRC_PRIVATE_BASE, Space::Private, 0x2_0000),
+];
 
 /// Registers, memory and addresses on entry.
 ///
@@ -39,6 +45,11 @@ impl Inputs {
         }
     }
 
+    /// What `program` finds in one lane of a physical `cell`.
+    pub fn on_entry(&self, program: &Program, cell: Cell, lane: usize) -> u32 {
+        on_entry(self, program, cell, lane)
+    }
+
     /// The exec mask of a wave of `lanes` lanes.
     pub fn exec(&self, lanes: u32) -> u64 {
         let half = |register| self.register(Cell::of(register), 0).unwrap_or(u32::MAX);
@@ -52,6 +63,15 @@ pub(crate) trait Start {
     fn register(&self, cell: Cell, lane: usize) -> Option<u32>;
     fn memory(&self, space: Space, address: u64) -> u32;
     fn symbol(&self, name: &str) -> Option<u64>;
+}
+
+/// What `start` gives for one lane of a physical `cell`, or else the default.
+pub(super) fn on_entry(start: &dyn Start, program: &Program, cell: Cell, lane: usize) -> u32 {
+    start.register(cell, lane).unwrap_or_else(|| match cell.register() {
+        Some(reg::EXEC_LO | reg::EXEC_HI) => u32::MAX,
+        Some(reg::MODE) => mode_on_entry(&program.function.environment),
+        _ => APERTURES.iter().find(|(base, ..)| Cell::of(*base) == cell).map_or(0, |found| found.2),
+    })
 }
 
 impl Start for Inputs {

@@ -6,24 +6,18 @@ use std::hash::{BuildHasher, Hash};
 use lanefold_mir::Inst;
 use lanefold_semantics::float::Float;
 use lanefold_semantics::{
-    Access, Cell, Domain, Lanes, Machine, Op, Opaque, Program, Reach, Space, Word, mode_on_entry,
-    ones,
+    Access, Cell, Domain, Lanes, Machine, Op, Opaque, Program, Reach, Space, Word, ones,
 };
 use lanefold_target::reg;
 use rustc_hash::FxBuildHasher;
 
-use super::inputs::Start;
+use super::inputs::{APERTURES, Start, on_entry};
 use super::memory::{Address, Memory};
 use super::values::{Bits, Values, lanes_of};
 use super::{Action, Event, Outcome, Settings, StandIns, Touched, Value};
 
 /// The bits of a register that nothing has written.
 const UNDEFINED: u64 = 0xbad0_f00d;
-/// The high halves of the flat addresses of local and private memory.
-const APERTURES: [(lanefold_target::PhysReg, Space, u32); 2] = [
-    (reg::SRC_SHARED_BASE, Space::Local, 0x1_0000),
-    (reg::SRC_PRIVATE_BASE, Space::Private, 0x2_0000),
-];
 const FIRST_STACK_OBJECT: u64 = 0x1_0000;
 const FIRST_GLOBAL: u64 = 0x7000 << 32;
 
@@ -85,17 +79,9 @@ impl<'a> Wave<'a> {
     }
 
     fn initial(&self, cell: Cell, lane: usize) -> Bits {
-        let default = || match cell.register() {
-            Some(reg::EXEC_LO | reg::EXEC_HI) => u32::MAX,
-            Some(reg::MODE) => mode_on_entry(&self.program.function.environment),
-            _ => APERTURES
-                .iter()
-                .find(|(base, ..)| Cell::of(*base) == cell)
-                .map_or(0, |found| found.2),
-        };
         match cell.is_virtual() {
             true => self.undefined_bits(),
-            false => Bits::known(self.start.register(cell, lane).unwrap_or_else(default).into()),
+            false => Bits::known(on_entry(self.start, self.program, cell, lane).into()),
         }
     }
 

@@ -109,6 +109,11 @@ pub(super) fn origin(
     let histories = [0, 1].map(|side| History::of(programs[side], inputs, settings[side], lane));
     let mut steps =
         [*histories[0].causes.get(found.events[0]?)?, *histories[1].causes.get(found.events[1]?)?];
+    let unmatched = |steps: [usize; 2]| {
+        [0, 1].map(|side| {
+            histories[side].unmatched(steps[side], &histories[1 - side].steps[steps[1 - side]])
+        })
+    };
     let mut next = match found.cells {
         Some(cells) => [0, 1].map(|side| {
             let read = histories[side].steps[steps[side]]
@@ -117,18 +122,14 @@ pub(super) fn origin(
                 .find(|read| read.cell == cells[side]);
             Some(histories[side].made(*read?))
         }),
-        None => [0, 1].map(|side| {
-            histories[side].unmatched(steps[side], &histories[1 - side].steps[steps[1 - side]])
-        }),
+        None => unmatched(steps),
     };
     let mut earliest = None;
     while let [Some(old), Some(new)] = next
         && let (Some(first), Some(second)) = (old.from, new.from)
     {
         (steps, earliest) = ([first, second], Some([old, new]));
-        next = [0, 1].map(|side| {
-            histories[side].unmatched(steps[side], &histories[1 - side].steps[steps[1 - side]])
-        });
+        next = unmatched(steps);
     }
     let values = earliest?;
     let sides = [0, 1].map(|side| {

@@ -11,7 +11,7 @@ use lanefold_check::{Limits, Proof, Verdict};
 use lanefold_mir::{Block, Function, Operand};
 use serde_json::Value;
 
-use crate::{Checked, Finding, Input, Summary, Version};
+use crate::{Checked, Finding, Input, Summary, Version, parallel};
 
 /// What one pass did to one function.
 #[derive(Clone, Debug)]
@@ -112,7 +112,7 @@ pub(crate) fn alongside<Item: Send, T>(
     judge: impl Fn(Item) -> Reviewed + Sync,
     compile: impl FnOnce(&dyn Fn(Item)) -> T,
 ) -> (T, Review) {
-    let threads = threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    let threads = parallel::most_threads(threads);
     let (sender, receiver) = mpsc::sync_channel(threads);
     let verdicts = Mutex::new(Vec::new());
     let result = thread::scope(|scope| {

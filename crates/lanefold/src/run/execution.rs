@@ -6,11 +6,11 @@ use lanefold_check::{
     Action, Address, Bits, Cell, Event, Inputs, Outcome, Program, Run, Space, Traced, Value,
 };
 use lanefold_mir::{Inst, print_instruction};
-use lanefold_semantics::mode_on_entry;
 use lanefold_target::reg;
 
 use super::Buffer;
 use crate::Diagnostic;
+use crate::diagnostic::Lines;
 
 /// One dword of a register, with its value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,18 +107,17 @@ pub(super) struct Describer<'a> {
     file: &'a str,
     source: &'a str,
     program: &'a Program<'a>,
-    line_ends: OnceCell<Vec<usize>>,
+    lines: OnceCell<Lines>,
 }
 
 impl<'a> Describer<'a> {
     pub fn new(file: &'a str, source: &'a str, program: &'a Program<'a>) -> Describer<'a> {
-        Describer { file, source, program, line_ends: OnceCell::new() }
+        Describer { file, source, program, lines: OnceCell::new() }
     }
 
     fn line(&self, inst: Inst) -> usize {
-        let ends = || self.source.match_indices('\n').map(|(newline, _)| newline).collect();
         let offset = self.program.function.source_of(inst);
-        1 + self.line_ends.get_or_init(ends).partition_point(|&end| end < offset)
+        self.lines.get_or_init(|| Lines::of(self.source)).number_at(offset)
     }
 
     fn named(&self, (cell, value): &(Cell, Value)) -> Named {
@@ -169,15 +168,8 @@ impl<'a> Describer<'a> {
     }
 
     fn is_as_on_entry(&self, inputs: &Inputs, (cell, value): &(Cell, Value)) -> bool {
-        let default = [match cell.register() {
-            Some(reg::EXEC_LO | reg::EXEC_HI) => u32::MAX,
-            Some(reg::MODE) => mode_on_entry(&self.program.function.environment),
-            _ => 0,
-        }];
-        let given = inputs.registers.get(cell).map_or(&default[..], Vec::as_slice);
         value.bits.iter().enumerate().all(|(lane, bits)| {
-            let initial = given.get(if given.len() == 1 { 0 } else { lane }).unwrap_or(&0);
-            *bits == Bits { value: (*initial).into(), unknown: 0 }
+            *bits == Bits::known(inputs.on_entry(self.program, *cell, lane).into())
         })
     }
 

@@ -3,7 +3,6 @@
 use lanefold_check::{Bits, Value, lanes_of};
 use serde_json::{Value as Json, json};
 
-use super::setup::space_name;
 use super::{Buffer, Element, Execution, Named, Stop, Store, TracedStep};
 
 fn value(value: &Value) -> Json {
@@ -25,7 +24,7 @@ fn stores(list: &[Store]) -> Json {
         json!({
             "line": store.line,
             "lane": store.lane,
-            "space": space_name(store.address.space),
+            "space": store.address.space.to_string(),
             "address": format!("{:#x}", store.address.byte),
             "bits": store.width,
             "value": Element::untyped(store.width).show(store.bits),

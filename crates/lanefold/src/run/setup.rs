@@ -57,10 +57,6 @@ pub struct Setup {
 const SPACES: [(&str, Space); 3] =
     [("global", Space::Global), ("local", Space::Local), ("private", Space::Private)];
 
-pub(super) fn space_name(space: Space) -> &'static str {
-    SPACES.iter().find(|(_, own)| *own == space).map_or("flat", |(name, _)| name)
-}
-
 impl Setup {
     /// Takes `REGISTER=VALUES`, `SPACE:ADDRESS=DWORDS` or `@SYMBOL=ADDRESS`.
     pub fn set(&mut self, text: &str) -> Result<(), String> {

@@ -6,7 +6,6 @@ use std::fmt;
 use lanefold_check::{Address, Bits, Space, Value, lanes_of};
 use lanefold_semantics::ones;
 
-use super::setup::space_name;
 use super::{Buffer, Element, Execution, Named, TracedStep};
 
 const PER_ROW: usize = 8;
@@ -27,7 +26,7 @@ fn show(value: &Value) -> String {
 }
 
 fn place(address: Address) -> String {
-    format!("{}:{:#x}", space_name(address.space), address.byte)
+    format!("{}:{:#x}", address.space, address.byte)
 }
 
 impl fmt::Display for Named {
