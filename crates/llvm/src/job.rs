@@ -1,9 +1,8 @@
 //! One run of llc or clang, with or without the plugin.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::Permissions;
-use std::io::{Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -13,7 +12,6 @@ use std::thread;
 
 use lanefold_mir::TargetFlags;
 
-use crate::plugin::output_of;
 use crate::stated_target::StatedTarget;
 use crate::{Connection, Error, Llvm, Result};
 
@@ -114,15 +112,14 @@ impl Job {
             (compiler.join().expect("waiting for a compiler does not panic"), served)
         });
         compiled?;
-        Some(served?).filter(|served| !served.is_empty()).map_or_else(
-            || {
-                Err(Error::new(format_args!(
-                    "no amdgcn code was generated from `{}`: check its triple and the flags",
-                    self.input.display()
-                )))
-            },
-            Ok,
-        )
+        let served = served?;
+        if served.is_empty() {
+            return Err(Error::new(format_args!(
+                "no amdgcn code was generated from `{}`: check its triple and the flags",
+                self.input.display()
+            )));
+        }
+        Ok(served)
     }
 
     fn names_cpu(&self) -> bool {
@@ -208,37 +205,6 @@ impl Job {
         }
         let said = String::from_utf8_lossy(&output.stderr);
         Err(Error::new(format!("{program} failed ({})\n{said}", output.status).trim_end()))
-    }
-}
-
-impl Llvm {
-    /// The bytes of each symbol that an object defines.
-    pub fn symbol_sizes(&self, object: &Path) -> Result<HashMap<String, u64>> {
-        let mut nm = Command::new(self.program("llvm-nm")?);
-        let listing =
-            output_of(nm.args(["--portability", "--radix=d", "--defined-only"]).arg(object))?;
-        let symbol = |line: &str| {
-            let mut fields = line.rsplitn(4, ' ');
-            let size = fields.next()?.parse().ok()?;
-            Some((fields.nth(2)?.to_owned(), size))
-        };
-        Ok(listing.lines().filter_map(symbol).collect())
-    }
-
-    /// The MIR that llc's `pass` makes of `mir`.
-    pub fn run_pass(&self, pass: &str, flags: &[String], mir: &str) -> Result<String> {
-        let save = || {
-            let mut file = tempfile::tempfile()?;
-            file.write_all(mir.as_bytes()).and_then(|()| file.rewind()).map(|()| file)
-        };
-        output_of(
-            Command::new(self.program("llc")?)
-                .args(flags)
-                .args([&format!("-run-pass={pass}"), "-x=mir", "-simplify-mir", "-o=-"])
-                // Should it crash, a stack trace with names would take seconds.
-                .env("LLVM_DISABLE_SYMBOLIZATION", "1")
-                .stdin(save().map_err(Error::cannot("write a temporary file"))?),
-        )
     }
 }
 

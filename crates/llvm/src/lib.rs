@@ -10,6 +10,7 @@ mod job;
 mod plugin;
 mod protocol;
 mod stated_target;
+mod tools;
 
 pub use error::{Error, Result};
 pub use install::Llvm;

@@ -15,6 +15,7 @@ use std::{env, io};
 
 use rustc_hash::FxBuildHasher;
 
+use crate::tools::output_of;
 use crate::{Error, Llvm, Result};
 
 const SOURCES: [(&str, &str); 5] = [
@@ -103,14 +104,4 @@ impl Llvm {
         })?;
         Ok(())
     }
-}
-
-pub(crate) fn output_of(command: &mut Command) -> Result<String> {
-    let program = command.get_program().display().to_string();
-    let output = command.output().map_err(Error::cannot(format_args!("run `{program}`")))?;
-    if !output.status.success() {
-        let errors = String::from_utf8_lossy(&output.stderr);
-        return Err(Error::new(format_args!("`{program}` failed:\n{}", errors.trim_end())));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use memchr::memmem;
 
-use crate::plugin::output_of;
+use crate::tools::output_of;
 use crate::{Error, Llvm, Result};
 
 const TRIPLE: &str = "target triple";
