@@ -1,7 +1,7 @@
 //! An interpreter and an equivalence checker for AMDGPU Machine IR.
 //!
-//! [`interpret`] runs a function on a simulated wave. [`check`] proves that one function can take the
-//! place of another, or finds inputs on which the two differ. Both take functions that
+//! [`interpret`] runs a function on a simulated wave. [`check`] proves that one function can take
+//! the place of another, or finds inputs on which the two differ. Both take functions that
 //! [`verify`] accepts, and know nothing of how a rewrite was made.
 
 mod interpret;
@@ -90,7 +90,8 @@ pub fn check(before: &Function, after: &Function, limits: &Limits) -> Verdict {
         .unwrap_or(Verdict::Undecided(failure.obstacle))
 }
 
-/// Runs both functions on up to `trials` sets of made-up inputs, and gives one on which they differ.
+/// Runs both functions on up to `trials` sets of made-up inputs, and gives one on which they
+/// differ.
 pub fn search(
     before: &Function,
     after: &Function,

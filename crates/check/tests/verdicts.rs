@@ -1,6 +1,6 @@
-//! The cases under `tests/check`. Each starts with `=== VERDICT CPU NAME`, and goes on with the body
-//! of a function, in which lines that start with `-` or `+` are only before or only after a rewrite.
-//! Lines that start with `@` go into the function's header.
+//! The cases under `tests/check`. Each starts with `=== VERDICT CPU NAME`, and goes on with the
+//! body of a function, in which lines that start with `-` or `+` are only before or only after a
+//! rewrite. Lines that start with `@` go into the function's header.
 
 use std::path::Path;
 

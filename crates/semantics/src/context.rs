@@ -126,7 +126,8 @@ impl<'a, 'm> Context<'a, 'm> {
         if is_high { address >> 32 } else { address }
     }
 
-    /// What `S_GETPC` gives. The layout of the code is not modelled, so that is one unknown address.
+    /// What `S_GETPC` gives. The layout of the code is not modelled, so that is one unknown
+    /// address.
     pub fn program_counter(self) -> Word<'m> {
         self.machine.symbol("pc")
     }

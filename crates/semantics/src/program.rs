@@ -134,8 +134,8 @@ impl<'f> Program<'f> {
         self.steps.extend(pending);
     }
 
-    /// `SI_END_CF` acts from the top of its block: the copies that passes leave above it are for all
-    /// the lanes that meet there.
+    /// `SI_END_CF` acts from the top of its block: the copies that passes leave above it are for
+    /// all the lanes that meet there.
     fn add_early_rejoin(&mut self, start: usize) {
         let (function, steps) = (self.function, &self.steps[start..]);
         let is_copy = |step: &&Step| {
@@ -275,7 +275,7 @@ impl<'f> Program<'f> {
         control::repeats(self.function.opcode(step.inst))
     }
 
-    /// Whether `step` is its instruction's own work, not a copy for a PHI or a pseudo's first half.
+    /// Whether `step` is anything but the copy that a predecessor makes for a PHI.
     pub fn is_instruction(&self, step: Step) -> bool {
         !matches!(step.action, Action::GivePhi(_))
     }

@@ -149,7 +149,8 @@ pub struct Run {
 }
 
 impl Run {
-    /// `width` bits of memory, up to 64, as the run left them. `inputs` are those that it was given.
+    /// `width` bits of memory, up to 64, as the run left them. `inputs` are those that it was
+    /// given.
     pub fn memory(&self, inputs: &Inputs, address: Address, width: u32) -> Bits {
         self.memory.read(inputs, address, width)
     }

@@ -27,11 +27,11 @@ pub(super) struct Member {
 pub(super) struct Guesses {
     classes: FxHashMap<Subject, u32>,
     class_count: u32,
-    /// Those for which the special guess has failed; for a vector, that only lanes which entered the
-    /// loop are written.
+    /// Those for which the special guess has failed; for a vector, that only lanes which entered
+    /// the loop are written.
     dropped: FxHashSet<Subject>,
-    /// The first loop whose guesses have changed in this round.
-    pub changed: Option<Subject>,
+    /// Whether a guess has been given up in this round.
+    pub has_changed: bool,
 }
 
 impl Guesses {
@@ -45,9 +45,7 @@ impl Guesses {
     }
 
     pub fn drop(&mut self, subject: Subject) {
-        if self.dropped.insert(subject) {
-            self.changed.get_or_insert(subject);
-        }
+        self.has_changed |= self.dropped.insert(subject);
     }
 
     /// Splits each class whose members go back with different values. `are_equal` is asked where a
@@ -78,7 +76,7 @@ impl Guesses {
             for part in parts.iter().filter(|part| !part.is_empty()).skip(1) {
                 self.class_count += 1;
                 self.classes.extend(part.iter().map(|member| (member.subject, self.class_count)));
-                self.changed.get_or_insert(part[0].subject);
+                self.has_changed = true;
             }
         }
     }

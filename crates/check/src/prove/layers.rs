@@ -13,7 +13,8 @@ use super::run::State;
 use crate::Cause;
 use crate::terms::{Kind, Term};
 
-/// How many layers a read looks at, and how many it picks from, before it takes the rest as a whole.
+/// How many layers a read looks at, and how many it picks from, before it takes the rest as a
+/// whole.
 const MAX_LOOKS: usize = 96;
 const MAX_PICKS: usize = 16;
 /// How many loops a read may go back through at once.

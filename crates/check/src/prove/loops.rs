@@ -2,7 +2,8 @@
 //!
 //! A loop's body is run once, from unknown values at its top. Registers of the two functions that
 //! enter it with the same value are guessed to stay equal, and share one unknown. If the body keeps
-//! every such guess, it holds in all iterations; else [`Guesses`] splits the class for another round.
+//! every such guess, it holds in all iterations; else [`Guesses`] splits the class for another
+//! round.
 //!
 //! Three guesses say more. Exec stays as it is, or in a divergent loop only loses lanes. A scalar
 //! that enters such a loop as 0 collects the lanes that have left. And MODE stays as it is.
@@ -167,7 +168,8 @@ impl State<'_> {
             }
         }
         self.iterations[cycle].ends = ends;
-        // That also lets one way out take the place of going back, so the ways add up to the way in.
+        // That also lets one way out take the place of going back, so the ways add up to the way
+        // in.
         let mut exits = std::mem::take(&mut self.iterations[cycle].exits);
         if let Some((_, condition)) = exits.last_mut() {
             *condition = self.terms.or(*condition, repeats);

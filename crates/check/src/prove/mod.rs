@@ -1,7 +1,7 @@
 //! Proves that two functions do the same.
 //!
-//! Each is [run](run) symbolically, which gives a list of events. The two are equivalent if the lists
-//! match, one by one, under guesses about [loops] that the same run confirms.
+//! Each is [run](run) symbolically, which gives a list of events. The two are equivalent if the
+//! lists match, one by one, under guesses about [loops] that the same run confirms.
 
 mod guesses;
 mod layers;
@@ -104,7 +104,7 @@ impl<'a> Prover<'a> {
             guesses.split(members, |question| {
                 matcher.as_mut().is_some_and(|matcher| matcher.confirms(terms, question))
             });
-            if guesses.changed.take().is_none() {
+            if !std::mem::take(&mut guesses.has_changed) {
                 return Comparison {
                     terms: shared.terms,
                     matcher: shared.matcher.unwrap_or_else(|| Matcher::new(self.deadline)),

@@ -1,5 +1,5 @@
-//! The order in which the blocks of a function are run symbolically: each after all that lead to it,
-//! and those of a loop together.
+//! The order in which the blocks of a function are run symbolically: each after all that lead to
+//! it, and those of a loop together.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

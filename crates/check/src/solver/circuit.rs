@@ -1,8 +1,8 @@
 //! Terms as circuits, for one arbitrary lane.
 //!
 //! What cannot be told exactly is left free, so a circuit can do all that the terms can: a rounded
-//! float or a load is any value, the same for the same sources, and the bits that other lanes add to
-//! a ballot are any bits.
+//! float or a load is any value, the same for the same sources, and the bits that other lanes add
+//! to a ballot are any bits.
 
 use std::cell::RefCell;
 

@@ -1,9 +1,9 @@
 //! Conditions, as reduced ordered binary decision diagrams.
 //!
 //! Any term of one bit that is not a diagram's node is an *atom*, such as a comparison. Two
-//! conditions that are the same function of their atoms are the same term: exec after `SI_END_CF` is
-//! what it was before `SI_IF`. Newer atoms stand nearer the root, so narrowing a condition adds one
-//! node. An operation that takes too many steps gives a new atom instead.
+//! conditions that are the same function of their atoms are the same term: exec after `SI_END_CF`
+//! is what it was before `SI_IF`. Newer atoms stand nearer the root, so narrowing a condition adds
+//! one node. An operation that takes too many steps gives a new atom instead.
 
 use lanefold_semantics::Op;
 
@@ -153,8 +153,9 @@ impl Terms {
         }
     }
 
-    /// A condition that is `condition` wherever `context` holds, and does not repeat it. A compare's
-    /// result is only set in active lanes, which says nothing to a reader that runs in no others.
+    /// A condition that is `condition` wherever `context` holds, and does not repeat it. A
+    /// compare's result is only set in active lanes, which says nothing to a reader that runs in no
+    /// others.
     pub fn within(&mut self, context: Term, condition: Term) -> Term {
         self.fuel = STEPS;
         self.try_within(context, condition).unwrap_or(condition)

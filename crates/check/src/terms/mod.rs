@@ -1,5 +1,5 @@
-//! Symbolic values. Each is built once and simplified as it is built, so code that computes the same
-//! in the same way gives the very same [`Term`], and costs no solver call.
+//! Symbolic values. Each is built once and simplified as it is built, so code that computes the
+//! same in the same way gives the very same [`Term`], and costs no solver call.
 //!
 //! A term has a value in each lane of a wave, and is *uniform* if that is the same in all. Terms of
 //! one bit are [decision diagrams](logic); a lane mask is the [ballot](masks) of such a term.
@@ -149,7 +149,8 @@ pub(crate) struct Terms {
     wave_size: u32,
     /// The side that is being run.
     pub side: Option<Side>,
-    /// Whether values that the function before the rewrite leaves open are chosen to suit the other.
+    /// Whether values that the function before the rewrite leaves open are chosen to suit the
+    /// other.
     pub chooses: bool,
 }
 

@@ -11,7 +11,8 @@ use crate::interpret::hash;
 #[derive(Default)]
 pub(crate) struct Samples(Vec<[u64; Samples::COUNT]>);
 
-/// An arbitrary value for sample `number`. In some samples values are small, so that some are equal.
+/// An arbitrary value for sample `number`. In some samples values are small, so that some are
+/// equal.
 fn arbitrary(key: impl std::hash::Hash, number: usize) -> u64 {
     let noise = hash((key, number));
     match number % 4 {

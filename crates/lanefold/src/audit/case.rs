@@ -53,7 +53,7 @@ impl Case {
             }
             info.last_mut().into_iter().for_each(|entry| entry.extend(["  ", line, "\n"]));
         }
-        // Nor can it read this.
+        // llc prints this entry, but cannot read it.
         info.retain(|entry| !entry.starts_with("  scavengeFI:"));
         let features = stated.features.split(',').filter(|name| Subtarget::is_feature(name));
         Case {

@@ -56,7 +56,7 @@ pub struct Refutation {
     pub origin: Option<Contrast>,
     /// Whether instructions without semantics were given stand-in results.
     pub needs_stand_ins: bool,
-    /// The shell commands that run the two files on these inputs, if both are files.
+    /// The shell commands that run the two files on these inputs; none inside a pipeline.
     pub commands: Option<[String; 2]>,
 }
 
@@ -96,8 +96,8 @@ impl Version<'_> {
 }
 
 impl Checked {
-    /// Describes `verdict`. If both versions are just as they were read, give the `target` flags that
-    /// they were read with; the commands that reproduce a difference need them.
+    /// Describes `verdict`. If both versions are just as they were read, give the `target` flags
+    /// that they were read with; the commands that reproduce a difference need them.
     pub fn new(versions: [Version; 2], target: Option<&TargetFlags>, verdict: Verdict) -> Checked {
         let places = |insts: [Option<Inst>; 2]| {
             [0, 1].map(|side| Some(versions[side].place(insts[side]?, target.is_some())))

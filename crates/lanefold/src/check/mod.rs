@@ -91,8 +91,9 @@ fn pairs<'f>(files: &'f [MirFile; 2]) -> Vec<(&'f str, [Option<usize>; 2])> {
 ///     %0:sreg_32 = {value}
 ///     S_ENDPGM 0, implicit %0
 /// ");
-/// let (sum, constant) = (function("S_MUL_I32 2, 3"), function("S_MOV_B32 5"));
-/// let (before, after) = (Input { file: "a.mir", text: &sum }, Input { file: "b.mir", text: &constant });
+/// let (product, constant) = (function("S_MUL_I32 2, 3"), function("S_MOV_B32 5"));
+/// let before = Input { file: "a.mir", text: &product };
+/// let after = Input { file: "b.mir", text: &constant };
 /// let checked = lanefold::check(before, after, &CheckOptions::default(), &|_, _| {})?;
 /// assert!(matches!(checked[0].finding, Finding::Differs(_)));
 /// # Ok::<(), lanefold::Diagnostic>(())

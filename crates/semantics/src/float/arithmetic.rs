@@ -168,7 +168,8 @@ pub(super) fn evaluate(op: FloatOp, format: Float, width: u32, sources: &[Word])
         FloatOp::DivideScale => nearest(source(0).scalbn(format.division_scale(raw).0)),
         FloatOp::DivideScales => u64::from(!divides_zero() && format.division_scale(raw).1),
         FloatOp::DivideFma => {
-            // AMD's pseudocode always scales up, which would not undo the scaling of a tiny quotient.
+            // AMD's pseudocode always scales up, which would not undo the scaling of a tiny
+            // quotient.
             let is_large = format.biased_exponent(raw[2]) > format.bias();
             let step = if is_large { format.division_step() } else { -format.division_step() };
             rounded(fused().scalbn(if last & 8 == 0 { 0 } else { step }))
