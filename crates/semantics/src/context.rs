@@ -12,6 +12,12 @@ use crate::{Cell, Lanes, Machine, Program, Word};
 /// The dwords of a value that may be wider than a word, from the lowest.
 pub(crate) type Dwords<'m> = SmallVec<[Word<'m>; 4]>;
 
+/// The target flags of a symbolic operand, and the rest of it, which may have parentheses too.
+fn split_target_flags(text: &str) -> (&str, &str) {
+    let flagged = text.strip_prefix("target-flags(");
+    flagged.and_then(|rest| rest.split_once(") ")).unwrap_or(("", text))
+}
+
 /// An instruction, and the machine that it runs on.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a, 'm> {
@@ -98,7 +104,7 @@ impl<'a, 'm> Context<'a, 'm> {
 
     /// The address that an operand such as `target-flags(amdgpu-rel32-lo) @table + 4` stands for.
     pub fn address_of(self, text: &str) -> Word<'m> {
-        let (flags, rest) = text.split_once(") ").unwrap_or(("", text));
+        let (flags, rest) = split_target_flags(text);
         let offset = |sign| {
             let (name, digits) = rest.rsplit_once(sign)?;
             Some((name, digits.parse::<i64>().ok()?))
@@ -114,7 +120,7 @@ impl<'a, 'm> Context<'a, 'm> {
 
     /// The value of a global as an operand.
     fn relocated(self, text: &str) -> Word<'m> {
-        let flags = text.split_once(") ").unwrap_or_default().0;
+        let flags = split_target_flags(text).0;
         let is_high = flags.ends_with("-hi");
         let mut address = self.address_of(text);
         if flags.contains("rel") {

@@ -1,0 +1,31 @@
+//! What the world outside a function tells apart, a proof must tell apart too.
+
+use lanefold_check::{Limits, Verdict, check};
+use lanefold_mir::{MirFile, TargetFlags, verify};
+
+const MODULE: &str = r#"--- |
+  @"f(int) const" = external global i8
+  @"g(int) const" = external global i8
+  define void @case() { ret void }
+...
+"#;
+
+/// Whether `code` with the second filling for each `?` is proved to do what it does with the first.
+fn is_proved(code: &str, fillings: [&str; 2]) -> bool {
+    let [before, after] = fillings.map(|filling| {
+        let code = code.replace('?', filling);
+        let text = format!("{MODULE}---\nname: case\nbody: |\n  bb.0:\n    {code}\n");
+        let flags = TargetFlags { cpu: "gfx900".into(), ..TargetFlags::default() };
+        let function = MirFile::open(&text, &flags).unwrap().read_function(0).unwrap().function;
+        verify(&function).map_err(|fault| fault.locate(&text)).unwrap();
+        function
+    });
+    matches!(check(&before, &after, &Limits::default()), Verdict::Proved(_))
+}
+
+#[test]
+fn globals_differ_by_their_whole_names() {
+    let code = "%0:sreg_32 = S_MOV_B32 ?
+    S_ENDPGM 0, implicit %0";
+    assert!(!is_proved(code, [r#"@"f(int) const""#, r#"@"g(int) const""#]));
+}
