@@ -29,3 +29,38 @@ fn globals_differ_by_their_whole_names() {
     S_ENDPGM 0, implicit %0";
     assert!(!is_proved(code, [r#"@"f(int) const""#, r#"@"g(int) const""#]));
 }
+
+const REGISTERS: [&str; 2] = ["$sgpr0", "$sgpr1"];
+
+#[test]
+fn a_result_stays_in_its_register() {
+    for end in ["SI_RETURN implicit ?", "SI_RETURN_TO_EPILOG ?"] {
+        assert!(!is_proved(&format!("? = S_MOV_B32 1\n    {end}"), REGISTERS));
+    }
+}
+
+#[test]
+fn an_argument_stays_in_its_register() {
+    let code = "? = S_MOV_B32 1
+    $sgpr30_sgpr31 = SI_CALL $sgpr10_sgpr11, 0, csr_amdgpu, implicit ?
+    S_ENDPGM 0";
+    assert!(!is_proved(code, REGISTERS));
+}
+
+#[test]
+fn the_result_of_a_call_stays_in_its_register() {
+    let code = "$sgpr30_sgpr31 = SI_CALL $sgpr10_sgpr11, 0, csr_amdgpu, implicit-def ?
+    S_ENDPGM 0, implicit ?";
+    assert!(!is_proved(code, REGISTERS));
+}
+
+#[test]
+fn what_no_convention_places_may_move() {
+    let end = "? = S_MOV_B32 1
+    S_ENDPGM 0, implicit ?";
+    assert!(is_proved(end, REGISTERS));
+    let call = "? = S_MOV_B64 $sgpr10_sgpr11
+    $sgpr30_sgpr31 = SI_CALL ?, 0, csr_amdgpu, implicit $vgpr0
+    S_ENDPGM 0";
+    assert!(is_proved(call, ["$sgpr12_sgpr13", "$sgpr14_sgpr15"]));
+}

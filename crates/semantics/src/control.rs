@@ -23,6 +23,11 @@ pub(crate) fn repeats(opcode: Opcode) -> bool {
     matches!(opcode, op::S_CBRANCH_EXECNZ | op::SI_LOOP | op::SI_WATERFALL_LOOP)
 }
 
+/// Whether it leaves the function for other code, and does not end the wave.
+pub(crate) fn returns(opcode: Opcode) -> bool {
+    opcode.has(Property::RETURN) && !opcode.name().contains("ENDPGM")
+}
+
 pub(crate) fn target(instruction: Instruction) -> Option<Block> {
     instruction.operands.iter().find_map(Operand::block)
 }
@@ -59,7 +64,7 @@ pub(crate) fn finish(cx: Context) -> Option<()> {
         let operand = if is_implicit { operand } else { operand.without(RegFlags::UNDEF) }.into();
         results.extend(cx.place(operand)?.cells().zip(cx.dwords(operand, Lanes::Observed)?));
     }
-    let returns = !opcode.name().contains("ENDPGM");
+    let returns = returns(opcode);
     if returns {
         let environment = &cx.program.function.environment;
         let saved = general_registers().filter(|&register| {

@@ -313,6 +313,22 @@ impl<'f> Program<'f> {
         }
     }
 
+    /// The cells in which a call or a return at `inst` passes values: those that it reads, and
+    /// those that it writes. The code on the other side finds them by their registers.
+    pub fn passed(&self, inst: Inst) -> [Vec<Cell>; 2] {
+        let instruction = self.function.inst(inst);
+        let opcode = instruction.opcode;
+        if !opcode.has(Property::CALL) && !control::returns(opcode) {
+            return Default::default();
+        }
+        [false, true].map(|is_def| {
+            let undeclared = instruction.operands.iter().skip(opcode.operands().len());
+            let registers = undeclared.filter_map(Operand::reg).filter(|it| it.is_def() == is_def);
+            let places = registers.filter_map(|register| self.layout.place(self.sized(register)));
+            places.flat_map(Place::cells).collect()
+        })
+    }
+
     /// The cells that `step` may write.
     pub fn written(&self, step: Step) -> SmallVec<[Cell; 8]> {
         let instruction = self.function.inst(step.inst);

@@ -106,6 +106,7 @@ impl<'a> Prover<'a> {
             });
             if !std::mem::take(&mut guesses.has_changed) {
                 return Comparison {
+                    programs: self.programs,
                     terms: shared.terms,
                     matcher: shared.matcher.unwrap_or_else(|| Matcher::new(self.deadline)),
                     method,
@@ -123,7 +124,8 @@ impl<'a> Prover<'a> {
 }
 
 /// Matches the events of the two functions.
-struct Comparison {
+struct Comparison<'a> {
+    programs: [&'a Program<'a>; 2],
     terms: Terms,
     matcher: Matcher,
     method: Method,
@@ -131,7 +133,7 @@ struct Comparison {
     open: Option<(Question, Answer)>,
 }
 
-impl Comparison {
+impl Comparison<'_> {
     fn run(mut self, old: &Behaviour, new: &Behaviour) -> Result<Proof, Box<Failure>> {
         for number in 0..old.events.len().max(new.events.len()) {
             let events = [old.events.get(number), new.events.get(number)];
@@ -169,7 +171,10 @@ impl Comparison {
         let widths = |values: &[Term]| {
             values.iter().map(|&value| self.terms.width(value)).collect::<Vec<_>>()
         };
-        if a.label != b.label || old != new && widths(old) != widths(new) {
+        if a.label != b.label
+            || old != new && widths(old) != widths(new)
+            || self.moves_passed([a, b])
+        {
             return Some(Cause::DifferentEffects);
         }
         if !self.are_equal(Term::TRUE, a.guard, b.guard) {
@@ -180,6 +185,18 @@ impl Comparison {
             self.refines(if is_uniform { a.guard } else { a.lanes }, old, new, 32)
         });
         (!are_all_kept).then_some(Cause::Value)
+    }
+
+    /// Whether two calls or returns pass a value in different physical registers.
+    fn moves_passed(&self, [a, b]: [&Event; 2]) -> bool {
+        let (Label::Effect(_) | Label::End { .. }, Some(old), Some(new)) =
+            (a.label, a.inst, b.inst)
+        else {
+            return false;
+        };
+        let (old, new) = (self.programs[0].passed(old), self.programs[1].passed(new));
+        let mut pairs = old.iter().zip(&new).flat_map(|(old, new)| old.iter().zip(new));
+        pairs.any(|(old, new)| old != new && !old.is_virtual() && !new.is_virtual())
     }
 
     /// Whether `new` is `old` wherever that is defined and `context` holds.
