@@ -12,6 +12,7 @@ use lanefold_mir::TargetFlags;
 use super::AuditOptions;
 use super::case::Case;
 use super::reduce::reduce;
+use crate::check::quoted;
 use crate::{CheckOptions, Finding, Input, Options, Rewrite};
 
 /// A candidate that takes longer to refute is not worth keeping.
@@ -31,6 +32,16 @@ pub(super) fn target_of(case: &Case) -> TargetFlags {
         cpu: case.function.subtarget().cpu().into(),
         features: case.features.join(","),
     }
+}
+
+/// `flags` as part of a shell command. The triple is any text that the IR has; the CPU and the
+/// features are names from the tables.
+fn shell_flags(flags: Vec<String>) -> String {
+    let word = |flag: String| match flag.strip_prefix("-mtriple=") {
+        Some(triple) => format!("-mtriple={}", quoted(triple)),
+        None => flag,
+    };
+    flags.into_iter().map(word).collect::<Vec<_>>().join(" ")
 }
 
 fn refute(case: &Case, [before, after]: [Input; 2], limits: Limits) -> Option<Finding> {
@@ -99,7 +110,7 @@ impl<'a> Reproducers<'a> {
         let mir = format!(
             "# RUN: llc {} -run-pass={pass} -verify-machineinstrs -o - %s\n\
              # {pass} changes what this function does. It was cut down from `{}`.\n\n{}",
-            case.target_flags().join(" "),
+            shell_flags(case.target_flags()),
             function.escape_debug(),
             case.to_mir()
         );
@@ -125,5 +136,16 @@ impl<'a> Reproducers<'a> {
             .map_err(Error::cannot(format_args!("write `{}`", paths[0])))?;
         let [path, _] = paths;
         Ok((path, finding))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_triple_stays_one_word() {
+        let line =
+            |triple| super::shell_flags(vec![format!("-mtriple={triple}"), "-mattr=+a,-b".into()]);
+        assert_eq!(line("amdgcn-amd-amdhsa"), "-mtriple=amdgcn-amd-amdhsa -mattr=+a,-b");
+        assert_eq!(line("amdgcn-a b;c"), "-mtriple='amdgcn-a b;c' -mattr=+a,-b");
     }
 }

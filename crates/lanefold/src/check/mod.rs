@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 pub use finding::{Checked, Contrast, Finding, Place, Refutation, Version};
 pub use pass::PassCheck;
+pub(crate) use reproduce::quoted;
 pub use text::Summary;
 
 use crate::{Diagnostic, parallel};

@@ -63,6 +63,6 @@ pub(super) fn command(version: Version, target: &TargetFlags, refutation: &Refut
 }
 
 /// `text` as one word of a shell command.
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(text).unwrap_or_default().into_owned()
 }
