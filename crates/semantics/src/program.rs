@@ -134,8 +134,8 @@ impl<'f> Program<'f> {
         self.steps.extend(pending);
     }
 
-    /// `SI_END_CF` acts from the top of its block: the copies that passes leave above it are for all
-    /// the lanes that meet there.
+    /// `SI_END_CF` acts from the top of its block: the copies that passes leave above it are for
+    /// all the lanes that meet there.
     fn add_early_rejoin(&mut self, start: usize) {
         let (function, steps) = (self.function, &self.steps[start..]);
         let is_copy = |step: &&Step| {
@@ -275,7 +275,7 @@ impl<'f> Program<'f> {
         control::repeats(self.function.opcode(step.inst))
     }
 
-    /// Whether `step` is its instruction's own work, not a copy for a PHI or a pseudo's first half.
+    /// Whether `step` is anything but the copy that a predecessor makes for a PHI.
     pub fn is_instruction(&self, step: Step) -> bool {
         !matches!(step.action, Action::GivePhi(_))
     }
@@ -311,6 +311,22 @@ impl<'f> Program<'f> {
             Some(reg::EXEC) => RegOperand { reg: subtarget.exec().into(), ..operand },
             _ => operand,
         }
+    }
+
+    /// The cells in which a call or a return at `inst` passes values: those that it reads, and
+    /// those that it writes. The code on the other side finds them by their registers.
+    pub fn passed(&self, inst: Inst) -> [Vec<Cell>; 2] {
+        let instruction = self.function.inst(inst);
+        let opcode = instruction.opcode;
+        if !opcode.has(Property::CALL) && !control::returns(opcode) {
+            return Default::default();
+        }
+        [false, true].map(|is_def| {
+            let undeclared = instruction.operands.iter().skip(opcode.operands().len());
+            let registers = undeclared.filter_map(Operand::reg).filter(|it| it.is_def() == is_def);
+            let places = registers.filter_map(|register| self.layout.place(self.sized(register)));
+            places.flat_map(Place::cells).collect()
+        })
     }
 
     /// The cells that `step` may write.
