@@ -64,3 +64,20 @@ fn what_no_convention_places_may_move() {
     S_ENDPGM 0";
     assert!(is_proved(call, ["$sgpr12_sgpr13", "$sgpr14_sgpr15"]));
 }
+
+#[test]
+fn a_call_keeps_its_mask() {
+    let code = "$sgpr4 = S_MOV_B32 1
+    $sgpr30_sgpr31 = SI_CALL $sgpr10_sgpr11, 0, ?
+    S_ENDPGM 0, implicit $sgpr4";
+    assert!(!is_proved(code, ["csr_amdgpu", "amdgpu_allvgprs"]));
+}
+
+#[test]
+fn both_halves_of_an_offset_count() {
+    let code = r#"%0:sreg_64 = SI_PC_ADD_REL_OFFSET target-flags(amdgpu-rel32-lo) @case, ?, implicit-def dead $scc
+    S_ENDPGM 0, implicit %0"#;
+    for wrong in ["0", r#"target-flags(amdgpu-rel32-hi) @"g(int) const""#] {
+        assert!(!is_proved(code, ["target-flags(amdgpu-rel32-hi) @case", wrong]));
+    }
+}

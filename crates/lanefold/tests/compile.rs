@@ -405,17 +405,23 @@ fn a_failed_compile_says_why_and_keeps_the_old_output() {
     let output = folder.path().join("out.s");
     fs::write(&output, "old").unwrap();
     for (name, text, flags, message) in [
-        ("bad.ll", "define void @f() { frob }", "", "bad.ll:1:20"),
+        ("bad.ll", "define void @f() { frob }", "-mcpu=gfx900", "bad.ll:1:20"),
         (
             "host.ll",
             "target triple = \"x86_64\"\ndefine void @f() { ret void }",
             "",
-            "no amdgcn code",
+            "is IR for x86_64",
         ),
-        ("k.mir", "", "", "give MIR to `lanefold opt`"),
-        ("k.ll", "", "-mcpu=gfx9000", "the nearest is `gfx900`"),
-        ("k.ll", "", "--passes=si-fold-operands@allocated", "cannot run at `allocated`"),
-        ("k.ll", "", "-no-such-flag", "Unknown command line argument '-no-such-flag'"),
+        ("k.ll", ";", "-mcpu=gfx900 -enable-new-pm", "no amdgcn code"),
+        ("k.mir", "name: f", "", "give MIR to `lanefold opt`"),
+        ("k.ll", ";", "-mcpu=gfx9000", "the nearest is `gfx900`"),
+        ("k.ll", ";", "--passes=si-fold-operands@allocated", "cannot run at `allocated`"),
+        (
+            "k.ll",
+            ";",
+            "-mcpu=gfx900 -no-such-flag",
+            "Unknown command line argument '-no-such-flag'",
+        ),
     ] {
         fs::write(folder.path().join(name), text).unwrap();
         let mut command = lanefold("compile");
@@ -433,8 +439,8 @@ fn plugin_that_fails(folder: &Path, then: &str) -> PathBuf {
     fs::copy(plugin(), &copy).unwrap();
     // The answer to the greeting: one hook, in place of si-fold-operands.
     let answer = concat!(
-        r"\14\0\0\0\0\0\0\0\1\0\0\0\20\0\0\0si-fold-operands\0\0\0\0",
-        r"\377\377\377\377\1\0\0\0\1\0\0\0\1\0\0\0"
+        r"\13\0\0\0\0\0\0\0\1\0\0\0\20\0\0\0si-fold-operands\0\0\0\0",
+        r"\1\0\0\0\1\0\0\0\1\0\0\0"
     );
     script(
         &folder.join("lanefold"),

@@ -90,6 +90,9 @@ fn launches_a_kernel() {
 fn names_what_stops_a_run() {
     let endless = function("", &["S_BRANCH %bb.0"]);
     assert_prints(&run("--step-limit=9", &endless), 1, &["after 9 steps", "<stdin>:4"]);
+    let store = "GLOBAL_STORE_DWORD $vgpr0_vgpr1, $vgpr2, 0, 0, implicit $exec";
+    let storing = function("", &[store, "S_BRANCH %bb.0"]);
+    assert_prints(&run("-mcpu=gfx900", &storing), 1, &["78125 steps and 2500032 stores"]);
     let opaque = function("", &["$sgpr0_sgpr1 = S_MEMTIME", "S_ENDPGM 0"]);
     assert_prints(&run("-mcpu=gfx900", &opaque), 1, &["S_MEMTIME has no semantics", "<stdin>:4"]);
     assert_prints(&run("-mcpu=gfx900 --stand-ins", &opaque), 0, &["stand-ins"]);

@@ -158,7 +158,16 @@ impl Job {
         match self.language {
             Language::Ir => {
                 let stated = StatedTarget::read(&self.llvm, &self.input, !self.names_cpu())?;
-                let default = if stated.has_triple { "" } else { DEFAULT_TRIPLE };
+                let default = match stated.architecture.as_deref() {
+                    None => DEFAULT_TRIPLE,
+                    Some(other) if other != "amdgcn" && triple.is_none() => {
+                        return Err(Error::new(format_args!(
+                            "`{}` is IR for {other}: make it with `--target={DEFAULT_TRIPLE}`",
+                            self.input.display()
+                        )));
+                    }
+                    Some(_) => "",
+                };
                 add("-mtriple=", triple.as_deref().unwrap_or(default));
                 add("-mcpu=", self.cpu(&stated.cpus)?);
                 features.for_each(|feature| add("-mattr=", feature));

@@ -16,7 +16,8 @@ const TRIPLE: &str = "target triple";
 const HEAD_BYTES: u64 = 4096;
 
 pub(crate) struct StatedTarget {
-    pub has_triple: bool,
+    /// The first part of its triple.
+    pub architecture: Option<String>,
     /// Each `target-cpu` of its functions. Some may be missing unless they are wanted.
     pub cpus: BTreeSet<String>,
 }
@@ -32,7 +33,10 @@ impl StatedTarget {
         if bytes.starts_with(b"BC\xc0\xde") {
             // Bitcode with a symbol table spells its triple out there, which saves a disassembly.
             if !wants_cpus && memmem::find(&bytes, b"amdgcn-").is_some() {
-                return Ok(StatedTarget { has_triple: true, cpus: BTreeSet::new() });
+                return Ok(StatedTarget {
+                    architecture: Some("amdgcn".into()),
+                    cpus: BTreeSet::new(),
+                });
             }
             let mut disassemble = Command::new(llvm.program("llvm-dis")?);
             bytes = output_of(disassemble.arg(input).arg("-o=-"))?.into_bytes();
@@ -40,8 +44,11 @@ impl StatedTarget {
         let cpus = after(&bytes, "\"target-cpu\"=\"")
             .filter_map(|rest| str::from_utf8(rest.split(|&byte| byte == b'"').next()?).ok())
             .filter(|cpu| !cpu.is_empty());
+        let architecture = after(&bytes, TRIPLE)
+            .find_map(|rest| rest.split(|byte| b"\"-".contains(byte)).nth(1))
+            .filter(|name| !name.is_empty());
         Ok(StatedTarget {
-            has_triple: after(&bytes, TRIPLE).next().is_some(),
+            architecture: architecture.map(|name| String::from_utf8_lossy(name).into()),
             cpus: cpus.map(str::to_owned).collect(),
         })
     }

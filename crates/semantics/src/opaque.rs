@@ -135,7 +135,10 @@ fn operands<'m>(cx: Context<'_, 'm>) -> Option<(Vec<i64>, Vec<Word<'m>>)> {
                 fields.extend([role, value]);
             }
             Operand::Reg(register) if register.is_def() => {}
-            Operand::Mask(_) | Operand::Other(OtherKind::Metadata, _) => {}
+            // What a callee preserves is a fact about it, which a rewrite cannot change.
+            Operand::Mask(mask) => fields
+                .extend(cx.program.function.masks[mask].1.words().iter().map(|&word| word as i64)),
+            Operand::Other(OtherKind::Metadata, _) => {}
             _ => inputs.extend(source(cx, position)?),
         }
     }

@@ -68,8 +68,17 @@ fn forget_scc(cx: Context) -> Option<()> {
 
 /// The address that the offsets from the program counter lead to.
 fn relative_address(cx: Context) -> Option<()> {
-    let (Operand::Global(text) | Operand::Other(_, text)) = cx.operand(1)? else { return None };
-    cx.write_at(0, cx.address_of(&cx.program.function.texts[text]))?;
+    let symbol = |position| match cx.operand(position)? {
+        Operand::Global(text) | Operand::Other(_, text) => Some(&cx.program.function.texts[text]),
+        _ => None,
+    };
+    let low = symbol(1)?;
+    // An offset has two halves that name one symbol, or is whole and has 0 for a high half.
+    let is_one_offset = match low.split_once("-lo) ") {
+        Some(parts) => symbol(2)?.split_once("-hi) ") == Some(parts),
+        None => cx.operand(2) == Some(Operand::Imm(0)),
+    };
+    is_one_offset.then(|| cx.write_at(0, cx.address_of(low)))??;
     forget_scc(cx)
 }
 

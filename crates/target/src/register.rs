@@ -250,6 +250,11 @@ impl UnitSet {
         self.0[unit / 64] >> (unit % 64) & 1 != 0
     }
 
+    /// A bit for each unit.
+    pub fn words(&self) -> &[u64] {
+        &self.0
+    }
+
     /// Its units, in order.
     pub fn units(&self) -> impl Iterator<Item = usize> {
         let words = self.0.iter().enumerate().filter(|&(_, &word)| word != 0);

@@ -16,6 +16,8 @@ pub use values::{Bits, lanes_of};
 use wave::Wave;
 pub(crate) use wave::hash;
 
+const STEP_LIMIT: u64 = 10_000_000;
+
 /// What to do at an instruction without semantics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StandIns {
@@ -33,7 +35,8 @@ pub enum StandIns {
 /// How to run.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    /// The most steps to take.
+    /// The most steps to take. Since each [`Event`] is kept, a run also ends after a quarter as many
+    /// of those as this or its default allows.
     pub step_limit: u64,
     /// What to do at an instruction without semantics.
     pub stand_ins: StandIns,
@@ -48,7 +51,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Settings {
         Settings {
-            step_limit: 10_000_000,
+            step_limit: STEP_LIMIT,
             stand_ins: StandIns::None,
             tracks_undefined: true,
             is_cautious: false,
@@ -174,6 +177,7 @@ pub(crate) fn run_from(
 ) -> Run {
     let wave = Wave::new(program, start, settings);
     let (mut steps, mut block) = (0, program.function.blocks().next());
+    let event_limit = settings.step_limit.max(STEP_LIMIT) / 4;
     let outcome = 'blocks: loop {
         let Some(current) = block else {
             wave.inst.set(None);
@@ -182,7 +186,9 @@ pub(crate) fn run_from(
         };
         block = program.falls_to(current);
         for &step in program.steps(current) {
-            if steps == settings.step_limit {
+            if steps == settings.step_limit
+                || wave.state.borrow().events.len() as u64 >= event_limit
+            {
                 break 'blocks Outcome::StepLimit(step.inst);
             }
             steps += 1;

@@ -154,9 +154,14 @@ impl<'a> Describer<'a> {
             |inst, cause| Diagnostic::new(self.file, self.source, function.source_of(inst), cause);
         Some(match run.outcome {
             Outcome::Ended => return None,
-            Outcome::StepLimit(inst) => {
-                Stop::StepLimit(at(inst, format!("still running after {} steps", run.steps)))
-            }
+            Outcome::StepLimit(inst) => Stop::StepLimit(at(
+                inst,
+                format!(
+                    "still running after {} steps and {} stores or effects",
+                    run.steps,
+                    run.events.len()
+                ),
+            )),
             Outcome::NoSemantics(inst) => Stop::NoSemantics(at(
                 inst,
                 format!("this {} has no semantics", function.opcode(inst)),

@@ -11,9 +11,9 @@ pub struct DepthFirst {
     /// In the order in which they are entered: each comes after the blocks that dominate it.
     pub preorder: Vec<Block>,
     /// For each of those, the position of the block that it was entered from; 0 for the entry.
-    pub(super) parents: Vec<usize>,
+    pub parents: Vec<usize>,
     /// In the order in which they are left, each with the number of blocks entered by then.
-    pub(super) postorder: Vec<(Block, usize)>,
+    pub postorder: Vec<(Block, usize)>,
 }
 
 impl DepthFirst {
