@@ -1,7 +1,7 @@
 //! The commands that the README and the manual show.
 //!
 //! The blocks of a page run in order, in a folder that has the examples and the tests. An `sh`
-//! block must succeed. A `console` block must print what it shows, where `...` stands for any lines.
+//! block must succeed. A `console` block must print what it shows, where `...` is any lines.
 
 mod common;
 

@@ -35,8 +35,8 @@ pub enum StandIns {
 /// How to run.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    /// The most steps to take. Since each [`Event`] is kept, a run also ends after a quarter as many
-    /// of those as this or its default allows.
+    /// The most steps to take. Since each [`Event`] is kept, a run also ends after a quarter as
+    /// many of those as this or its default allows.
     pub step_limit: u64,
     /// What to do at an instruction without semantics.
     pub stand_ins: StandIns,

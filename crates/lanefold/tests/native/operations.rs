@@ -4,8 +4,8 @@
 use crate::program::{Builder, Value};
 use crate::types::{Type, int};
 
-/// Expressions in prefix form. `x` is any value, `a` and `b` the same two each time, `k` a constant,
-/// `s` a constant shift, `n` any shift, and `if` a select on a random condition.
+/// Expressions in prefix form. `x` is any value, `a` and `b` the same two each time, `k` a
+/// constant, `s` a constant shift, `n` any shift, and `if` a select on a random condition.
 const INTEGER: &str = "add x x; sub x x; sub k x; mul x x; and x x; or x x; xor x x; shl x n; \
 lshr x n; ashr x n; shl x s; lshr x s; ashr x s; smin x x; smax x x; umin x x; umax x x; \
 sadd.sat x x; uadd.sat x x; ssub.sat x x; usub.sat x x; sshl.sat x n; ushl.sat x n; abs x; \
