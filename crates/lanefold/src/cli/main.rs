@@ -110,3 +110,11 @@ fn main() -> ExitCode {
 #[allow(unsafe_code)] // The block declares nothing; it only names a library for the linker.
 #[link(name = "gcc_eh", kind = "static", modifiers = "-bundle,+whole-archive")]
 unsafe extern "C" {}
+
+/// The progress bar calls it. Loading the C library's mathematics for that would cost as much.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)] // It has the signature and the meaning of C's `pow`.
+#[unsafe(no_mangle)]
+extern "C" fn pow(base: f64, exponent: f64) -> f64 {
+    libm::pow(base, exponent)
+}

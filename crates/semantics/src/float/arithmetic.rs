@@ -72,7 +72,7 @@ fn sine(turns: f64) -> f64 {
     } else if reduced.abs() == 0.5 {
         0.0
     } else {
-        (reduced * TAU).sin()
+        libm::sin(reduced * TAU)
     }
 }
 
@@ -156,8 +156,8 @@ pub(super) fn evaluate(op: FloatOp, format: Float, width: u32, sources: &[Word])
         FloatOp::Reciprocal => nearest(on_host(source(0), f64::recip)),
         FloatOp::SquareRoot => nearest(on_host(source(0), f64::sqrt)),
         FloatOp::ReciprocalRoot => nearest(on_host(source(0), |value| value.sqrt().recip())),
-        FloatOp::Exp2 => nearest(on_host(source(0), f64::exp2)),
-        FloatOp::Log2 => nearest(on_host(source(0), f64::log2)),
+        FloatOp::Exp2 => nearest(on_host(source(0), libm::exp2)),
+        FloatOp::Log2 => nearest(on_host(source(0), libm::log2)),
         FloatOp::Sine => nearest(on_host(source(0), sine)),
         FloatOp::Cosine => nearest(on_host(source(0), |turns| sine(turns.fract() + 0.25))),
         FloatOp::Convert => rounded(widen(raw[0], Float::of_width(sources[0].width()))),
