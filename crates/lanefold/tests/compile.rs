@@ -413,6 +413,12 @@ fn a_failed_compile_says_why_and_keeps_the_old_output() {
             "is IR for x86_64",
         ),
         ("k.ll", ";", "-mcpu=gfx900 -enable-new-pm", "no amdgcn code"),
+        (
+            "bad.ll",
+            "define i8 @f() { %a = add i8 %a, 1 ret i8 %a }",
+            "-mcpu=gfx900",
+            "its own value",
+        ),
         ("k.mir", "name: f", "", "give MIR to `lanefold opt`"),
         ("k.ll", ";", "-mcpu=gfx9000", "the nearest is `gfx900`"),
         ("k.ll", ";", "--passes=si-fold-operands@allocated", "cannot run at `allocated`"),
@@ -439,7 +445,7 @@ fn plugin_that_fails(folder: &Path, then: &str) -> PathBuf {
     fs::copy(plugin(), &copy).unwrap();
     // The answer to the greeting: one hook, in place of si-fold-operands.
     let answer = concat!(
-        r"\13\0\0\0\0\0\0\0\1\0\0\0\20\0\0\0si-fold-operands\0\0\0\0",
+        r"\14\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0\20\0\0\0si-fold-operands\0\0\0\0",
         r"\1\0\0\0\1\0\0\0\1\0\0\0"
     );
     script(

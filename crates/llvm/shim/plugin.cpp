@@ -96,6 +96,7 @@ public:
 class Interposer : public ImmutablePass, public legacy::PassManagerBase {
   legacy::PassManagerBase &manager;
   Session session;
+  std::string skipped;
   std::vector<Hook> hooks;
   StringMap<uint32_t> instances;
   // The last pass, if it is ours.
@@ -115,6 +116,7 @@ public:
     out.put(machine.getMCInstrInfo()->getNumOpcodes(), registers.getNumRegs(),
             registers.getNumRegClasses());
     Reader in = session.channel.ask(out, "cannot start");
+    skipped = in.text();
     in.list([&] {
       hooks.push_back({uint32_t(hooks.size()), in.text().str(), in.text().str(), Side(in.word()),
                        Reach(in.word()), bool(in.word())});
@@ -140,7 +142,7 @@ public:
       return isFound;
     };
     addHooks(Before);
-    if (addHooks(Instead) || addHooks(Bridge)) {
+    if (addHooks(Instead) || addHooks(Bridge) || (!name.empty() && name == skipped)) {
       delete pass;
     } else {
       // Verifying must not change what runs.

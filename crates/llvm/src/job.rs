@@ -106,7 +106,12 @@ impl Job {
             let streams = listener.incoming().map_while(std::io::Result::ok);
             let served = streams
                 .take_while(|_| !has_ended.load(Ordering::SeqCst))
-                .map(|stream| serve(Connection::open(stream)?))
+                .map(|stream| {
+                    let mut connection = Connection::open(stream)?;
+                    // llc has verified its input. Like clang, do not verify the IR twice more.
+                    connection.skipped = "verify";
+                    serve(connection)
+                })
                 .collect::<Result<Vec<_>>>();
             drop(listener);
             (compiler.join().expect("waiting for a compiler does not panic"), served)

@@ -142,7 +142,8 @@ impl Pipeline {
         let hook = Hook { pass: POINTS[0].after, ..hook(Pass::Combine, Side::Before) };
         self.stages.push(Stage { pass: Pass::Combine, hook, is_allocated: Some(false) });
         self.add_after(Pass::Masks, &POINTS[1]);
-        self.add_after(Pass::Encodings, &POINTS[2]);
+        // After scheduling it would save a little more, but need a trip of its own.
+        self.add_after(Pass::Encodings, &POINTS[1]);
     }
 
     fn replace(&mut self, pass: Pass, side: Side) {

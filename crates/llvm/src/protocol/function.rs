@@ -85,8 +85,8 @@ impl FunctionReader<'_> {
     fn registers(&mut self) {
         self.index.registers = self.request.left();
         let count = self.request.count();
-        // Room that is never used costs nothing, and growing would copy the whole function.
-        self.function.reserve(2 * count, self.request.0.len() / 10);
+        // With some room for the passes, since growing would copy the whole function.
+        self.function.reserve(count + count / 4, self.request.0.len() / 18);
         for _ in 0..count {
             let (constraint, hint) = self.request.virtual_register();
             let mut data = VRegData::new(constraint);

@@ -3,7 +3,8 @@
 //! A message is its length and then that many 32-bit words. The plugin asks and lanefold answers;
 //! each answer starts with a text that, unless it is empty, ends the compile.
 //!
-//! 1. The plugin says which shim and which LLVM it is. The answer lists the [`Hook`]s.
+//! 1. The plugin says which shim and which LLVM it is. The answer names a pass to leave out,
+//!    and lists the [`Hook`]s.
 //! 2. At a hook it sends a whole function, in LLVM's own numbers. The answer lists edits.
 //!
 //! What lanefold does not model never leaves the compiler, so it cannot be lost.
@@ -90,6 +91,8 @@ pub struct Connection {
     pub optimizes: bool,
     /// The compiler's `-amdgpu-remove-redundant-endcf`.
     pub removes_redundant_endcf: bool,
+    /// One of LLVM's passes that is left out, if any.
+    pub(crate) skipped: &'static str,
     triple: String,
     stream: UnixStream,
     request: Vec<u8>,
@@ -107,6 +110,7 @@ impl Connection {
         // pages of each function would be faulted in afresh.
         drop(std::hint::black_box(Vec::<u8>::with_capacity(24 << 20)));
         let mut this = Connection {
+            skipped: "",
             triple: String::new(),
             optimizes: false,
             removes_redundant_endcf: true,
@@ -142,6 +146,7 @@ impl Connection {
     pub fn install(&mut self, hooks: &[Hook]) -> Result<()> {
         self.reaches = hooks.iter().map(|hook| hook.reach).collect();
         let mut out = Self::reply("");
+        out.text(self.skipped);
         out.count(hooks.len());
         for hook in hooks {
             out.text(hook.pass);
