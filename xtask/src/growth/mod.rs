@@ -70,7 +70,8 @@ fn measure(before: &Path, part: &Part, plugin: &str) -> Result<[String; 4]> {
         plugin,
     ]);
     let seconds = plugin_seconds(&Usage::of(llc.arg(before))?.printed[1]);
-    let ran = Usage::of(run.args(["--function=f1", "--set=vgpr0=1000000"]))?;
+    let ran =
+        Usage::of(run.args(["--function=f1", "--set=vgpr0=1000000", "--step-limit=100000000"]))?;
     Ok([cell(&optimized), cell(&checked) + verdict, format!("{seconds:.2} s"), cell(&ran)])
 }
 
