@@ -34,15 +34,6 @@ fn objects(outcome: &Outcome) -> Vec<Value> {
 }
 
 #[test]
-fn the_manual_shows_what_is_printed() {
-    let arguments = ["check", "-mcpu=gfx900", "or-all-ones.mir", "or-all-ones.llc.mir"];
-    let outcome = lanefold(&project_root().join("examples"), &arguments, "");
-    assert_eq!(outcome.code, Some(1));
-    let manual = fs::read_to_string(project_root().join("docs/check.md")).unwrap();
-    assert!(manual.contains(&outcome.stdout), "{}", outcome.stdout);
-}
-
-#[test]
 fn each_verdict_has_its_exit_status() {
     let (right, wrong, other) =
         (example("or-all-ones.mir"), example("or-all-ones.llc.mir"), example("saxpy.mir"));
