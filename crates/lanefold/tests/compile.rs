@@ -417,7 +417,7 @@ fn a_failed_compile_says_why_and_keeps_the_old_output() {
             "bad.ll",
             "define i8 @f() { %a = add i8 %a, 1 ret i8 %a }",
             "-mcpu=gfx900",
-            "its own value",
+            "cannot be verified",
         ),
         ("k.mir", "name: f", "", "give MIR to `lanefold opt`"),
         ("k.ll", ";", "-mcpu=gfx9000", "the nearest is `gfx900`"),
