@@ -1,7 +1,7 @@
 //! Generates `crates/target/src/generated` from the static libraries of LLVM 22.
 
 mod facts;
-#[path = "../../../crates/target/src/name_hash.rs"]
+// A symbolic link to the file of `lanefold-target`, which `cargo package` follows.
 mod name_hash;
 mod opcodes;
 mod processors;

@@ -7,7 +7,8 @@ use lanefold_target::{Bank, PhysReg, UnitSet, dword, op, reg};
 use rustc_hash::FxHashSet;
 
 use super::operands::{
-    can_follow, crosses_lanes, exec_change, is_clause, keeps_a_half, pins_all, shows_sources,
+    can_follow, crosses_lanes, exec_change, is_clause, keeps_a_half, makes_up_lanes, pins_all,
+    shows_sources,
 };
 use super::{Busy, END, Mention, Point, Site, Span, WebData, Webs, named};
 use crate::analysis::changes_exec;
@@ -32,6 +33,11 @@ struct Builder<'a> {
     /// When lanes were last switched off in this block, and on.
     narrowed: Point,
     widened: Point,
+    /// Whether this block has turned on lanes that no earlier mask had.
+    has_made_up_lanes: bool,
+    changes_exec: bool,
+    /// The dwords of VGPRs that the end of the program shows, in all lanes.
+    shown_at_end: Vec<usize>,
     /// The values that nothing has written, and those whose bits may be seen.
     stale: Vec<u32>,
     shown: Vec<u32>,
@@ -64,6 +70,9 @@ impl Webs {
             point: 0,
             narrowed: 0,
             widened: 0,
+            has_made_up_lanes: false,
+            changes_exec: false,
+            shown_at_end: Vec::new(),
             stale: Vec::new(),
             shown: Vec::new(),
             frozen: [false; dword::COUNT],
@@ -143,7 +152,7 @@ impl<'a> Builder<'a> {
     fn block(&mut self, block: Block) {
         let function = self.function;
         let start = self.point;
-        (self.current, self.widened) = ([END; dword::COUNT], 0);
+        (self.current, self.widened, self.has_made_up_lanes) = ([END; dword::COUNT], 0, false);
         // Lanes that the last block turned off are in no live-in list, unless a branch skips them.
         self.narrowed = if self.narrowed > 0 { start + 1 } else { 0 };
         self.entries[block].1 = self.parents.len() as u32;
@@ -182,7 +191,9 @@ impl<'a> Builder<'a> {
         for next in function[block].successor_blocks() {
             self.edges.push((next, self.passed.len()));
             for number in 0..self.entries[next].0.len() {
-                let value = self.extend(self.entries[next].0[number].into(), self.point);
+                let dword = usize::from(self.entries[next].0[number]);
+                self.frozen[dword] |= self.has_made_up_lanes && dword::VGPRS.contains(&dword);
+                let value = self.extend(dword, self.point);
                 self.passed.push(value);
             }
         }
@@ -243,6 +254,9 @@ impl<'a> Builder<'a> {
             tied |= instruction.tied_result(position).map_or(0, |result| 1 << result.min(63));
             let matters = !operand.is(RegFlags::UNDEF) && (pins || !operand.is(RegFlags::IMPLICIT));
             let is_vector = register.bank() == Bank::Vector;
+            if is_vector && instruction.opcode == op::S_ENDPGM {
+                self.shown_at_end.extend(dwords.clone());
+            }
             let value = self.join(dwords, |this, dword| {
                 let value = this.extend(dword, point);
                 let written = this.webs.spans[value as usize].points.start;
@@ -294,6 +308,8 @@ impl<'a> Builder<'a> {
         } else if changes_exec(function, inst) {
             let [narrows, widens] = exec_change(function.subtarget(), instruction);
             self.narrowed = if narrows { point + 2 } else { self.narrowed };
+            self.has_made_up_lanes |= makes_up_lanes(instruction);
+            self.changes_exec = true;
             self.widened = if widens { point + 2 } else { self.widened };
         }
         self.point += 2;
@@ -330,7 +346,8 @@ impl<'a> Builder<'a> {
             }
         }
         self.freeze_shown_stale_values();
-        let frozen = self.frozen;
+        let mut frozen = self.frozen;
+        self.shown_at_end.iter().for_each(|&dword| frozen[dword] |= self.changes_exec);
         let Builder { function, mut webs, parents: mut numbers, pinned, clobbers, point, .. } =
             self;
         // A parent comes before its children, so it has been replaced by its web's number by then.

@@ -84,3 +84,9 @@ pub(super) fn exec_change(subtarget: &Subtarget, instruction: Instruction) -> [b
         || instruction.opcode.has_trait(Trait::CMPX);
     [!only_adds, !only_removes]
 }
+
+/// Whether an instruction that writes exec may turn on lanes that neither of its sources has.
+pub(super) fn makes_up_lanes(instruction: Instruction) -> bool {
+    let operations = ["S_NOT_", "S_NAND_", "S_NOR_", "S_XNOR_", "S_ORN", "S_WQM_"];
+    operations.iter().any(|start| instruction.opcode.name().starts_with(start))
+}

@@ -1,0 +1,1 @@
+../../../crates/target/src/name_hash.rs
