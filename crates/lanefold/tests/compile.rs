@@ -328,6 +328,18 @@ fn compile_takes_each_language_and_passes_flags_on() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn a_triple_may_follow_a_long_comment() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("k.ll");
+    // The first 4096 bytes end within `amdgcn`.
+    let comment = ";".repeat(4075);
+    let code = "target triple = \"amdgcn-amd-amdhsa\"\ndefine void @f() { ret void }";
+    fs::write(&file, format!("{comment}\n{code}")).unwrap();
+    assert!(compile(&file, "-mcpu=gfx900").contains("s_setpc_b64"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn the_gpu_is_never_guessed() {
     let folder = tempfile::tempdir().unwrap();
     let text = everything(folder.path(), "gfx1030", "");

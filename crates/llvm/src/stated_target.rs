@@ -27,7 +27,7 @@ impl StatedTarget {
         let cannot_read = || Error::cannot(format!("read `{}`", input.display()));
         let (mut file, mut bytes) = (File::open(input).map_err(cannot_read())?, Vec::new());
         file.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).map_err(cannot_read())?;
-        if wants_cpus || after(&bytes, TRIPLE).next().is_none() {
+        if wants_cpus || !after(&bytes, TRIPLE).any(|rest| rest.contains(&b'\n')) {
             file.read_to_end(&mut bytes).map_err(cannot_read())?;
         }
         if bytes.starts_with(b"BC\xc0\xde") {
